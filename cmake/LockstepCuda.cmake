@@ -1,0 +1,30 @@
+# Turns CUDA on as LOCKSTEP_CUDA asks, and sets LOCKSTEP_HAS_CUDA.
+
+set(LOCKSTEP_HAS_CUDA OFF)
+if(NOT LOCKSTEP_CUDA)
+  return()
+endif()
+
+find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+if(NOT CMAKE_CUDA_COMPILER)
+  if(NOT LOCKSTEP_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR "LOCKSTEP_CUDA is ${LOCKSTEP_CUDA}, but there is no nvcc. Install CUDA 12.4 or newer.")
+  endif()
+  message(STATUS "lockstep: no nvcc, so no CUDA backend")
+  return()
+endif()
+
+# Build for the GPU that is present, and for Hopper where there is none.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
+  if(no_gpu)
+    set(CMAKE_CUDA_ARCHITECTURES 90)
+  else()
+    set(CMAKE_CUDA_ARCHITECTURES native)
+  endif()
+endif()
+
+enable_language(CUDA)
+# Loops inside CUDA graphs came with 12.4.
+find_package(CUDAToolkit 12.4 REQUIRED)
+set(LOCKSTEP_HAS_CUDA ON)

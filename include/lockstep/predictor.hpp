@@ -1,0 +1,45 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "lockstep/gbdt/model.hpp"
+
+namespace lockstep {
+
+/// One input of one row: a number, a category's text, or (by default, as NaN or as empty text) missing.
+struct Cell {
+  double number = std::numeric_limits<double>::quiet_NaN();
+  std::string_view text{};
+
+  Cell() = default;
+  Cell(double value) : number(value) {}
+  Cell(int value) : number(value) {}
+  Cell(std::string_view category) : text(category) {}
+  Cell(const std::string& category) : text(category) {}
+  Cell(const char* category) : text(category) {}
+};
+
+/// Scores one row at a time inside a service: from any thread, with no Context, lock or allocation.
+/// It keeps what it needs of the model, and gives the same bits as the family's predict.
+class LOCKSTEP_API Predictor {
+ public:
+  explicit Predictor(const gbdt::Model& model);
+
+  [[nodiscard]] Index inputs() const;
+  [[nodiscard]] Index outputs() const;
+
+  /// `row` holds inputs() values in the order of Schema::inputs, and `out` has room for outputs().
+  void predict(std::span<const float> row, std::span<double> out) const;
+  void predict(std::span<const double> row, std::span<double> out) const;
+  void predict(std::span<const Cell> row, std::span<double> out) const;
+
+  class Scorer;
+
+ private:
+  std::shared_ptr<const Scorer> scorer_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,118 @@
+#include "core/options.hpp"
+
+#include <algorithm>
+
+#include "core/names.hpp"
+#include "core/overloaded.hpp"
+#include "core/text.hpp"
+
+namespace lockstep {
+namespace {
+
+[[noreturn]] void reject(const Option& option, std::string_view value, std::string_view hint = "") {
+  fail(ErrorCode::invalid_argument, "option '", option.name, "' is '", value, "', but must be ",
+       option_domain(option), hint);
+}
+
+int position_of(const Option& option, const std::vector<std::string_view>& names, std::string_view value) {
+  const auto match = std::find(names.begin(), names.end(), value);
+  if (match == names.end()) {
+    reject(option, value, suggestion(value, std::vector<std::string>(names.begin(), names.end())));
+  }
+  return static_cast<int>(match - names.begin());
+}
+
+std::vector<std::string> list_items(std::string_view text) {
+  std::vector<std::string> items;
+  while (!text.empty()) {
+    const std::string_view item = text.substr(0, text.find(','));
+    text.remove_prefix(std::min(item.size() + 1, text.size()));
+    const std::size_t first = item.find_first_not_of(' ');
+    if (first != std::string_view::npos) {
+      items.emplace_back(item.substr(first, item.find_last_not_of(' ') + 1 - first));
+    }
+  }
+  return items;
+}
+
+void validate(const Option& option) {
+  std::visit(Overloaded{
+                 [&]<class Number>(Number* member) {
+                   const auto value = static_cast<double>(*member);
+                   const Range& range = option.range;
+                   const bool above_low = range.excludes_low ? value > range.low : value >= range.low;
+                   if (!(above_low && value <= range.high)) reject(option, number_text(*member));
+                 },
+                 [&](const Choice& choice) {
+                   const int value = choice.get(choice.field);
+                   if (value < 0 || value >= std::ssize(choice.names)) reject(option, number_text(value));
+                 },
+                 [&](const Choices& choices) {
+                   for (const std::string& item : *choices.field) position_of(option, choices.names, item);
+                 },
+                 [](std::vector<ColumnId>*) {},
+             },
+             option.member);
+}
+
+}  // namespace
+
+void validate_options(std::span<const Option> fields) {
+  for (const Option& option : fields) validate(option);
+}
+
+void set_option(std::span<const Option> fields, std::string_view name, std::string_view text) {
+  const auto option = std::find_if(fields.begin(), fields.end(), [&](const Option& o) { return o.name == name; });
+  if (option == fields.end()) {
+    std::vector<std::string> known;
+    for (const Option& field : fields) known.emplace_back(field.name);
+    fail(ErrorCode::invalid_argument, "there is no option '", name, "'", suggestion(name, known));
+  }
+  std::visit(Overloaded{
+                 [&]<class Number>(Number* member) {
+                   const auto value = parse_number<Number>(text);
+                   if (!value) reject(*option, text);
+                   *member = *value;
+                 },
+                 [&](const Choice& choice) { choice.set(choice.field, position_of(*option, choice.names, text)); },
+                 [&](const Choices& choices) { *choices.field = list_items(text); },
+                 [&](std::vector<ColumnId>* columns) {
+                   const std::vector<std::string> items = list_items(text);
+                   columns->assign(items.begin(), items.end());
+                 },
+             },
+             option->member);
+  validate(*option);
+}
+
+std::string option_text(const Option& option) {
+  return std::visit(Overloaded{
+                        []<class Number>(Number* member) { return number_text(*member); },
+                        [](const Choice& choice) { return std::string(choice.names.at(choice.get(choice.field))); },
+                        [](const Choices& choices) { return join(*choices.field, ","); },
+                        [](std::vector<ColumnId>* columns) {
+                          std::vector<std::string> items;
+                          for (const ColumnId& column : *columns) items.push_back(column.text);
+                          return join(items, ",");
+                        },
+                    },
+                    option.member);
+}
+
+std::string option_domain(const Option& option) {
+  return std::visit(Overloaded{
+                        [&]<class Number>(Number*) {
+                          const auto [low, high, excludes_low] = option.range;
+                          std::string text = concat(std::is_integral_v<Number> ? "an integer" : "a number",
+                                                    excludes_low ? " above " : " from ", low);
+                          if (high < Range{}.high) text += concat(excludes_low ? " and up to " : " to ", high);
+                          return text;
+                        },
+                        [](const Choice& choice) { return "one of " + join(choice.names, ", "); },
+                        [](const Choices& choices) { return "any of " + join(choices.names, ", "); },
+                        [](std::vector<ColumnId>*) { return std::string("column names or positions"); },
+                    },
+                    option.member);
+}
+
+}  // namespace lockstep
