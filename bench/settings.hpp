@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "lockstep/context.hpp"
+
+namespace lockstep::bench {
+
+/// The flags that Google Benchmark does not know. print_help explains each.
+struct Settings {
+  ContextOptions context;
+  double scale = 1;
+  int rounds = 0;
+  std::filesystem::path export_folder;
+};
+
+/// Takes `--name=value` and `--name value`, and throws on any other argument.
+Settings parse_settings(std::span<char* const> arguments);
+
+void print_help();
+
+}  // namespace lockstep::bench
