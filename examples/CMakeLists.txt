@@ -1,0 +1,16 @@
+# Each example checks its own result, so each is also a test.
+function(lockstep_add_example name)
+  add_executable(lockstep_${name} ${name}.cpp)
+  lockstep_configure_target(lockstep_${name})
+  target_link_libraries(lockstep_${name} PRIVATE lockstep::lockstep ${ARGN})
+  add_test(NAME example.${name} COMMAND lockstep_${name})
+  set_tests_properties(example.${name} PROPERTIES LABELS example SKIP_RETURN_CODE 77)
+endfunction()
+
+lockstep_add_example(demo lockstep_workloads)
+lockstep_add_example(quick_start)
+if(LOCKSTEP_IO)
+  lockstep_add_example(agaricus lockstep::io)
+  lockstep_add_example(airline lockstep::io)
+  lockstep_add_example(mortgage lockstep::io)
+endif()
