@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "ops/random.hpp"
 #include "workloads.hpp"
 
 namespace lockstep::bench {
@@ -14,10 +15,7 @@ using workloads::Airline;
 
 /// SplitMix64's output at `position`, in [0, 1). It keeps no state, so threads can share a loop.
 float uniform_at(std::uint64_t position) {
-  std::uint64_t bits = (position + 1) * 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return static_cast<float>(bits >> 40) * 0x1p-24F;
+  return static_cast<float>(ops::mix((position + 1) * 0x9E3779B97F4A7C15) >> 40) * 0x1p-24F;
 }
 
 template <class Container>

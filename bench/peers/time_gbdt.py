@@ -140,7 +140,9 @@ def fit_xgboost(case: Case, data: Workload, rounds: int) -> Predict:
         "max_bin": case.integer("max_bins"),
         "nthread": case.threads,
         "enable_categorical": True,
-        "feature_types": ["c" if str(j) in case.items("categorical") else "q" for j in range(data.x.shape[1])],
+        "feature_types": [
+            "c" if str(j) in case.items("categorical") else "q" for j in range(data.x.shape[1])
+        ],
     }
     train = xgboost.QuantileDMatrix(place(data.x), place(data.y), **binning)
     valid = []

@@ -8,13 +8,8 @@
 #include <limits>
 #include <numbers>
 
+#include "ops/shared.hpp"
 #include "workloads.hpp"
-
-#ifdef __CUDACC__
-#define LOCKSTEP_HOST_DEVICE __host__ __device__
-#else
-#define LOCKSTEP_HOST_DEVICE
-#endif
 
 namespace lockstep::workloads {
 
@@ -22,13 +17,13 @@ namespace lockstep::workloads {
 template <class Bits>
 class Draws {
  public:
-  LOCKSTEP_HOST_DEVICE explicit Draws(Bits bits) : bits_(bits) {}
+  LOCKSTEP_SHARED explicit Draws(Bits bits) : bits_(bits) {}
 
   /// Strictly between 0 and 1, so its logarithm is finite and negative.
-  LOCKSTEP_HOST_DEVICE float uniform() { return (static_cast<float>(bits_() >> 9) + 0.5F) * 0x1p-23F; }
+  LOCKSTEP_SHARED float uniform() { return (static_cast<float>(bits_() >> 9) + 0.5F) * 0x1p-23F; }
 
   /// Box-Muller, which gives two at a time.
-  LOCKSTEP_HOST_DEVICE void normals(float* z, int count) {
+  LOCKSTEP_SHARED void normals(float* z, int count) {
     for (int j = 0; j < count; j += 2) {
       const float radius = std::sqrt(-2 * std::log(uniform()));
       const float angle = 2 * std::numbers::pi_v<float> * uniform();
@@ -37,7 +32,7 @@ class Draws {
     }
   }
 
-  LOCKSTEP_HOST_DEVICE float bernoulli(float log_odds) {
+  LOCKSTEP_SHARED float bernoulli(float log_odds) {
     return uniform() * (1 + std::exp(-log_odds)) < 1 ? 1 : 0;
   }
 
@@ -46,7 +41,7 @@ class Draws {
 };
 
 /// Three-way interactions of falling weight over the first 28 columns at most.
-LOCKSTEP_HOST_DEVICE inline float interactions(const float* z, int columns, int shift = 0) {
+LOCKSTEP_SHARED float interactions(const float* z, int columns, int shift = 0) {
   float sum = 0;
   for (int j = 0; j < std::min(columns, 28); ++j) {
     const float a = z[(j + shift) % columns];
@@ -59,7 +54,7 @@ LOCKSTEP_HOST_DEVICE inline float interactions(const float* z, int columns, int 
 }
 
 template <class Bits>
-LOCKSTEP_HOST_DEVICE float draw_row(Higgs /*formula*/, Draws<Bits> draws, float* x) {
+LOCKSTEP_SHARED float draw_row(Higgs /*formula*/, Draws<Bits> draws, float* x) {
   draws.normals(x, Higgs::columns);
   const float label = draws.bernoulli(2 * interactions(x, Higgs::columns));
   for (int j = 0; j < Higgs::columns; j += 2) x[j] = std::exp(0.5F * x[j]);
@@ -68,7 +63,7 @@ LOCKSTEP_HOST_DEVICE float draw_row(Higgs /*formula*/, Draws<Bits> draws, float*
 }
 
 template <class Bits>
-LOCKSTEP_HOST_DEVICE float draw_row(Airline formula, Draws<Bits> draws, float* x) {
+LOCKSTEP_SHARED float draw_row(Airline formula, Draws<Bits> draws, float* x) {
   const auto levels = formula.levels();
   float log_odds = -2.4F;
   for (int j = 0; j < Airline::categorical_columns; ++j) {
@@ -89,7 +84,7 @@ LOCKSTEP_HOST_DEVICE float draw_row(Airline formula, Draws<Bits> draws, float* x
 }
 
 template <class Bits>
-LOCKSTEP_HOST_DEVICE float draw_row(Wide formula, Draws<Bits> draws, float* x) {
+LOCKSTEP_SHARED float draw_row(Wide formula, Draws<Bits> draws, float* x) {
   draws.normals(x, formula.columns);
   float log_odds = interactions(x, formula.columns);
   for (int j = 0; j < formula.columns; ++j) log_odds += x[j] / std::sqrt(static_cast<float>(10 + j));
@@ -97,7 +92,7 @@ LOCKSTEP_HOST_DEVICE float draw_row(Wide formula, Draws<Bits> draws, float* x) {
 }
 
 template <class Bits>
-LOCKSTEP_HOST_DEVICE float draw_row(Multiclass formula, Draws<Bits> draws, float* x) {
+LOCKSTEP_SHARED float draw_row(Multiclass formula, Draws<Bits> draws, float* x) {
   const int continuous = std::max(10, formula.classes);
   draws.normals(x, Multiclass::columns);
   for (int j = continuous; j < Multiclass::columns; ++j) x[j] = x[j] > 1.5F ? 1 : 0;
