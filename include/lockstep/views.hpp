@@ -23,7 +23,8 @@ template <class M, class T, int Rank>
 concept MdspanLike = requires(const M& m) {
   { m.data_handle() } -> std::convertible_to<const T*>;
   m.extent(0) + m.stride(0);
-  requires M::rank() == Rank;
+  requires M::rank()
+  == Rank;
 };
 
 template <class R, class T>

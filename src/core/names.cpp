@@ -14,8 +14,9 @@ namespace {
 
 std::string fold_case(std::string_view text) {
   utf8proc_uint8_t* folded = nullptr;
-  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
-                                 &folded, static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
+  const auto size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &folded,
+                   static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
   const std::unique_ptr<void, decltype(&std::free)> owner(folded, &std::free);
   return size < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(folded), size);
 }
@@ -52,7 +53,8 @@ std::string suggestion(std::string_view name, std::span<const std::string> known
   return nearest != nullptr ? concat("; did you mean '", *nearest, "'?") : "";
 }
 
-ColumnNames::ColumnNames(std::vector<std::string> names, Index width) : names_(std::move(names)), width_(width) {
+ColumnNames::ColumnNames(std::vector<std::string> names, Index width)
+    : names_(std::move(names)), width_(width) {
   for (Index j = 0; j < std::ssize(names_); ++j) {
     if (names_[j].empty()) continue;
     if (!exact_.emplace(names_[j], j).second) {

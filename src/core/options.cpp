@@ -62,41 +62,44 @@ void validate_options(std::span<const Option> fields) {
 }
 
 void set_option(std::span<const Option> fields, std::string_view name, std::string_view text) {
-  const auto option = std::find_if(fields.begin(), fields.end(), [&](const Option& o) { return o.name == name; });
+  const auto option =
+      std::find_if(fields.begin(), fields.end(), [&](const Option& o) { return o.name == name; });
   if (option == fields.end()) {
     std::vector<std::string> known;
     for (const Option& field : fields) known.emplace_back(field.name);
     fail(ErrorCode::invalid_argument, "there is no option '", name, "'", suggestion(name, known));
   }
-  std::visit(Overloaded{
-                 [&]<class Number>(Number* member) {
-                   const auto value = parse_number<Number>(text);
-                   if (!value) reject(*option, text);
-                   *member = *value;
-                 },
-                 [&](const Choice& choice) { choice.set(choice.field, position_of(*option, choice.names, text)); },
-                 [&](const Choices& choices) { *choices.field = list_items(text); },
-                 [&](std::vector<ColumnId>* columns) {
-                   const std::vector<std::string> items = list_items(text);
-                   columns->assign(items.begin(), items.end());
-                 },
-             },
-             option->member);
+  std::visit(
+      Overloaded{
+          [&]<class Number>(Number* member) {
+            const auto value = parse_number<Number>(text);
+            if (!value) reject(*option, text);
+            *member = *value;
+          },
+          [&](const Choice& choice) { choice.set(choice.field, position_of(*option, choice.names, text)); },
+          [&](const Choices& choices) { *choices.field = list_items(text); },
+          [&](std::vector<ColumnId>* columns) {
+            const std::vector<std::string> items = list_items(text);
+            columns->assign(items.begin(), items.end());
+          },
+      },
+      option->member);
   validate(*option);
 }
 
 std::string option_text(const Option& option) {
-  return std::visit(Overloaded{
-                        []<class Number>(Number* member) { return number_text(*member); },
-                        [](const Choice& choice) { return std::string(choice.names.at(choice.get(choice.field))); },
-                        [](const Choices& choices) { return join(*choices.field, ","); },
-                        [](std::vector<ColumnId>* columns) {
-                          std::vector<std::string> items;
-                          for (const ColumnId& column : *columns) items.push_back(column.text);
-                          return join(items, ",");
-                        },
-                    },
-                    option.member);
+  return std::visit(
+      Overloaded{
+          []<class Number>(Number* member) { return number_text(*member); },
+          [](const Choice& choice) { return std::string(choice.names.at(choice.get(choice.field))); },
+          [](const Choices& choices) { return join(*choices.field, ","); },
+          [](std::vector<ColumnId>* columns) {
+            std::vector<std::string> items;
+            for (const ColumnId& column : *columns) items.push_back(column.text);
+            return join(items, ",");
+          },
+      },
+      option.member);
 }
 
 std::string option_domain(const Option& option) {
@@ -105,7 +108,8 @@ std::string option_domain(const Option& option) {
                           const auto [low, high, excludes_low] = option.range;
                           std::string text = concat(std::is_integral_v<Number> ? "an integer" : "a number",
                                                     excludes_low ? " above " : " from ", low);
-                          if (high < Range{}.high) text += concat(excludes_low ? " and up to " : " to ", high);
+                          if (high < Range{}.high)
+                            text += concat(excludes_low ? " and up to " : " to ", high);
                           return text;
                         },
                         [](const Choice& choice) { return "one of " + join(choice.names, ", "); },

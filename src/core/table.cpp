@@ -13,7 +13,8 @@ Column Column::numeric(std::string name, std::vector<double> values) {
   return column;
 }
 
-Column Column::categorical(std::string name, std::vector<std::int32_t> codes, std::vector<std::string> levels) {
+Column Column::categorical(std::string name, std::vector<std::int32_t> codes,
+                           std::vector<std::string> levels) {
   for (const std::int32_t code : codes) {
     if (code < -1 || code >= std::ssize(levels)) {
       fail(ErrorCode::invalid_argument, "Column::categorical: '", name, "' has the code ", code, " but ",

@@ -1,0 +1,19 @@
+# The same sources become one module for each instruction set.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy-contrib libhwy)
+
+set(flags_avx2 -march=x86-64-v3)
+set(flags_avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+
+set(variants ${LOCKSTEP_CPU_VARIANTS})
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(variants baseline)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+foreach(variant IN LISTS variants)
+  lockstep_add_backend(${variant} ${sources})
+  target_compile_options(lockstep_${variant} PRIVATE ${flags_${variant}})
+  target_link_libraries(lockstep_${variant} PRIVATE OpenMP::OpenMP_CXX PkgConfig::highway)
+endforeach()

@@ -1,0 +1,69 @@
+// What a backend module gives the core library.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "lockstep/api.hpp"
+
+namespace lockstep {
+
+/// What drivers may know of a backend. It changes how work is scheduled and laid out, never a result.
+struct BackendTraits {
+  bool is_gpu = false;
+  int threads = 1;      ///< Host threads.
+  int tile_width = 32;  ///< Byte columns whose histograms fit its fastest memory together.
+};
+
+/// Writes items [first, first + count) to `out`. Several threads call it at once, and it must not throw.
+using Producer = std::function<void(Index first, Index count, std::byte* out)>;
+
+/// Enqueues operations.
+using Step = std::function<void()>;
+
+/// Work is ordered as it was enqueued, and only `download` waits for it.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual BackendTraits traits() const = 0;
+  [[nodiscard]] virtual std::string hardware() const = 0;
+
+  /// Bracket each API call, on its thread. `leave` waits for the work and restores the thread's state.
+  virtual void enter() {}
+  virtual void leave() noexcept {}
+
+  /// Null where memory has run out.
+  virtual void* allocate(Index bytes) = 0;
+  virtual void release(void* memory) noexcept = 0;
+  virtual Index free_memory() = 0;
+
+  virtual void zero(void* memory, Index bytes) = 0;
+  /// Fills `memory` with what `produce` writes, which is not called again once this returns.
+  virtual void upload(void* memory, Index items, Index item_bytes, const Producer& produce) = 0;
+  virtual void download(void* host, const void* memory, Index bytes) = 0;
+
+  /// Runs entry `operation` of the operation table on `arguments`.
+  virtual void run(std::size_t operation, const void* arguments) = 0;
+  /// Repeats `body` while any of the `count` flags in the backend's memory is not zero.
+  virtual void repeat_while_any(const std::int32_t* flags, int count, const Step& body) = 0;
+  /// Returns a step that does the same as `step`, which may not allocate, upload or download.
+  virtual Step record(const Step& step) = 0;
+};
+
+struct BackendRequest {
+  int device = 0;
+  int threads = 0;
+  std::optional<void*> stream{};
+};
+
+}  // namespace lockstep
+
+/// Each module's one exported function. It throws lockstep::Error where the device does not start.
+extern "C" LOCKSTEP_API lockstep::Backend* lockstep_open_backend(const lockstep::BackendRequest* request);

@@ -1,0 +1,76 @@
+// How the CPU runs the operations that are written once (ops/kinds.hpp).
+#pragma once
+
+#include "cpu/backend.hpp"
+#include "ops/kinds.hpp"
+
+namespace lockstep::cpu {
+
+/// Long enough to repay handing a job to a thread.
+inline constexpr Index job_nanoseconds = 30'000;
+
+template <ops::Map Op>
+void execute(CpuBackend& backend, const Op& op) {
+  backend.threads().run_pieces(
+      op.size(), ops::divide_up(job_nanoseconds, Op::cost), [&](Index begin, Index end, int) {
+        const Op local = op;  // a copy, which the operation's own stores cannot alias
+        for (Index i = begin; i < end; ++i) local(i);
+      });
+}
+
+template <ops::Reduce Op>
+void execute(CpuBackend& backend, const Op& op) {
+  constexpr Index piece = 8192;
+  std::vector<typename Op::Value> parts(backend.threads().size());
+  backend.threads().run_pieces(op.size(), piece, [&](Index begin, Index end, int thread) {
+    const Op local = op;
+    typename Op::Value part{};
+    for (Index i = begin; i < end; ++i) part.merge(local.term(i));
+    parts[thread].merge(part);
+  });
+  typename Op::Value total{};
+  for (const auto& part : parts) total.merge(part);
+  op.finish(total);
+}
+
+struct SerialTeam {
+  template <class F>
+  static void once(const F& f) {
+    f();
+  }
+  template <class F>
+  static void for_each(int n, const F& f) {
+    for (int i = 0; i < n; ++i) f(i);
+  }
+  template <class Test>
+  static int count(int n, const Test& test) {
+    int passed = 0;
+    for (int i = 0; i < n; ++i) passed += test(i) ? 1 : 0;
+    return passed;
+  }
+  template <class F>
+  static std::uint64_t max(int n, const F& f) {
+    std::uint64_t largest = 0;
+    for (int i = 0; i < n; ++i) largest = std::max<std::uint64_t>(largest, f(i));
+    return largest;
+  }
+  template <class Test, class F>
+  static int enumerate(int n, const Test& test, const F& f) {
+    int passed = 0;
+    for (int i = 0; i < n; ++i) {
+      if (test(i)) f(i, passed++);
+    }
+    return passed;
+  }
+};
+
+template <ops::TeamWork Op>
+void execute(CpuBackend& backend, const Op& op) {
+  const Index teams_per_job = ops::divide_up(job_nanoseconds, std::max(op.width(), 1));
+  backend.threads().run_pieces(op.teams(), teams_per_job, [&](Index begin, Index end, int) {
+    SerialTeam team;
+    for (Index i = begin; i < end; ++i) op(team, static_cast<int>(i));
+  });
+}
+
+}  // namespace lockstep::cpu

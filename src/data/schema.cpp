@@ -1,0 +1,146 @@
+#include "data/schema.hpp"
+
+#include <algorithm>
+
+#include "core/context.hpp"
+
+namespace lockstep {
+namespace {
+
+/// The column of x that `values` is, or shares its name with; -1 if there is none.
+Index place_in(const Source& x, const Values& values) {
+  const auto* given = std::get_if<const Column*>(&values.view());
+  for (Index j = 0; given != nullptr && j < x.columns(); ++j) {
+    const Column* column = x.table_column(j);
+    if (column == nullptr) break;
+    if (column == *given || (!column->name().empty() && column->name() == (*given)->name())) return j;
+  }
+  return -1;
+}
+
+/// Each categorical input's levels in column columns[input].
+std::vector<Levels> read_levels(Runtime& runtime, Reader& x, const Schema& schema, Reader::Columns columns) {
+  std::vector<std::int32_t> chosen;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (schema.inputs[i].categorical) chosen.push_back(columns[i]);
+  }
+  auto found = find_levels(runtime, x, chosen, most_levels);
+  std::vector<Levels> levels(columns.size());
+  for (std::size_t i = 0, next = 0; i < columns.size(); ++i) {
+    if (!schema.inputs[i].categorical) continue;
+    std::optional<Levels>& own = found[next++];
+    if (!own) {
+      fail(ErrorCode::invalid_data, column_label(schema.inputs[i].name, columns[i]), " has more than ",
+           most_levels, " categories; if it is an identifier, ignore it");
+    }
+    levels[i] = std::move(*own);
+  }
+  return levels;
+}
+
+bool has_names(const Schema& schema) {
+  return std::ranges::any_of(schema.inputs, [](const Field& field) { return !field.name.empty(); });
+}
+
+}  // namespace
+
+Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
+  const Source& source = x.source();
+  const ColumnNames names = source.names();
+  Schema schema{.inputs = {}, .target = {}, .width = source.columns()};
+  schema.target.position = place_in(source, roles.target);
+  if (const auto* column = std::get_if<const Column*>(&roles.target.view()))
+    schema.target.name = (*column)->name();
+
+  std::vector<bool> left_out(source.columns());
+  std::vector<bool> categorical(source.columns());
+  for (const Index j : {schema.target.position, place_in(source, roles.weights)}) {
+    if (j >= 0) left_out[j] = true;
+  }
+  for (const ColumnId& column : roles.ignored) left_out[names.position(column)] = true;
+  for (const ColumnId& column : roles.categorical) categorical[names.position(column)] = true;
+
+  std::vector<std::int32_t> columns;
+  for (std::int32_t j = 0; j < source.columns(); ++j) {
+    if (left_out[j]) continue;
+    schema.inputs.push_back({names.name(j), j, categorical[j] || source.text_column(j) != nullptr, {}});
+    columns.push_back(j);
+  }
+  if (columns.empty()) fail(ErrorCode::invalid_data, "the data has no input columns");
+  std::vector<Levels> levels = read_levels(runtime, x, schema, columns);
+  for (std::size_t i = 0; i < columns.size(); ++i) schema.inputs[i].levels = std::move(levels[i]);
+  return schema;
+}
+
+std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x) {
+  const ColumnNames names = x.names();
+  const Index inputs = std::ssize(schema.inputs);
+  const Index target = schema.target.position;
+  const bool by_name = names.named() && has_names(schema);
+  // CSR never holds a target, and may stop at its last column that is not zero.
+  const bool as_trained = x.columns() == schema.width || (x.sparse() && target < 0);
+  const bool less_target = target >= 0 && x.columns() == schema.width - 1;
+  const bool inputs_alone = x.columns() == inputs || (x.sparse() && x.columns() < inputs);
+  if (!by_name && !as_trained && !less_target && !inputs_alone) {
+    fail(ErrorCode::invalid_data, "the data has ", x.columns(), " columns, but the model reads ", inputs,
+         schema.width != inputs ? concat(" of ", schema.width) : "", " by position");
+  }
+  std::vector<std::int32_t> columns;
+  for (const Field& field : schema.inputs) {
+    Index column = std::ssize(columns);
+    if (by_name && !field.name.empty()) {
+      const auto found = names.find(field.name);
+      if (!found) names.fail_to_find(field.name);
+      column = *found;
+    } else if (as_trained || less_target) {
+      column = field.position - (!as_trained && field.position > target ? 1 : 0);
+    } else if (by_name) {
+      fail(ErrorCode::invalid_data, "the model reads column ", field.position,
+           ", which had no name, but the data has ", x.columns(), " columns and not ", schema.width);
+    }
+    columns.push_back(static_cast<std::int32_t>(column));
+  }
+  return columns;
+}
+
+std::vector<std::vector<std::int32_t>> extend_levels(Runtime& runtime, Reader& x, Schema& schema) {
+  const std::vector<Levels> seen = read_levels(runtime, x, schema, match_columns(schema, x.source()));
+  std::vector<std::vector<std::int32_t>> places(seen.size());
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    Levels& levels = schema.inputs[i].levels;
+    const Levels old = levels;
+    const LevelIndex known(old);
+    std::ranges::copy_if(seen[i], std::back_inserter(levels),
+                         [&](const std::string& level) { return known.find(level) < 0; });
+    if (std::ssize(levels) > most_levels) {
+      fail(ErrorCode::invalid_data, column_label(schema.inputs[i].name, schema.inputs[i].position),
+           " would have more than ", most_levels, " categories");
+    }
+    sort_levels(levels);
+    const LevelIndex merged(levels);
+    for (const std::string& level : old) places[i].push_back(merged.find(level));
+  }
+  return places;
+}
+
+const Column& find_target(const Schema& schema, const Table& table) {
+  return *api_call("the model's target", [&] {
+    const ColumnNames names(table.names(), std::ssize(table.columns()));
+    if (names.named() && !schema.target.name.empty()) {
+      const auto found = names.find(schema.target.name);
+      if (!found) names.fail_to_find(schema.target.name);
+      return &table.columns()[*found];
+    }
+    if (schema.target.position < 0) {
+      fail(ErrorCode::invalid_argument,
+           "it was not a column of the training data, so the labels must be given");
+    }
+    if (names.width() != schema.width) {
+      fail(ErrorCode::invalid_data, "it was column ", schema.target.position, " of ", schema.width,
+           ", but the data has ", names.width(), " columns");
+    }
+    return &table.columns()[schema.target.position];
+  });
+}
+
+}  // namespace lockstep

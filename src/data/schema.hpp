@@ -1,0 +1,26 @@
+// Learning a Schema from training data, and finding its columns in other data.
+#pragma once
+
+#include "data/levels.hpp"
+
+namespace lockstep {
+
+/// Which columns of the training data are what.
+struct ColumnRoles {
+  const Values& target;
+  const Values& weights;
+  const std::vector<ColumnId>& ignored;
+  const std::vector<ColumnId>& categorical;
+};
+
+/// All but the target's kind and levels.
+Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles);
+
+/// The source's column for each of the schema's inputs. A CSR matrix may lack the last ones, which are then
+/// zero.
+std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x);
+
+/// Adds the levels of `x` that the schema lacks. Returns, for each input, each old level's new place.
+std::vector<std::vector<std::int32_t>> extend_levels(Runtime& runtime, Reader& x, Schema& schema);
+
+}  // namespace lockstep

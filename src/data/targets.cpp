@@ -1,0 +1,109 @@
+#include "data/targets.hpp"
+
+#include "core/text.hpp"
+#include "ops/table.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::array<std::int32_t, 1> only_column{0};
+
+/// Copies the source's one column to `out`, and returns its first value that is out of range.
+template <class T>
+ops::Fault read_column(Runtime& runtime, const Source& source, const Field& field, double low, double high,
+                       T* out) {
+  Arena arena(runtime);
+  const ops::Lookup lookup = make_lookup(arena, source, only_column, std::array{&field});
+  auto* found = arena.allocate<ops::Fault>(1);
+  ops::Fault first;
+  Reader(runtime, source).for_each_block(only_column, [&](const ops::Rows& block, Index first_row) {
+    runtime.run(ops::ReadColumn<T>{block, field.categorical ? lookup : ops::Lookup{}, low, high,
+                                   out + first_row, found});
+    const ops::Fault fault = runtime.download(found, 1)[0];
+    if (fault.row != ops::Fault::none) first.merge({first_row + fault.row, fault.value});
+  });
+  return first;
+}
+
+Source rows_of(const Values& values, Index rows, std::string_view what) {
+  Source source(values);
+  if (source.rows() != rows)
+    fail(ErrorCode::invalid_argument, "there are ", rows, " rows but ", source.rows(), " ", what);
+  return source;
+}
+
+std::string value_text(const Source& source, const ops::Fault& fault) {
+  if (std::isnan(fault.value)) return "missing (NaN)";
+  const Column* text = source.text_column(0);
+  return text != nullptr ? concat("'", text->text_at(fault.row), "'") : number_text(fault.value);
+}
+
+}  // namespace
+
+void learn_target(Runtime& runtime, const Values& y, TargetKind kind, Field& target) {
+  if (kind == TargetKind::numbers) return;
+  const Source source(y);
+  Reader reader(runtime, source);
+  const bool must_classify = kind == TargetKind::classes || source.text_column(0) != nullptr;
+  std::optional<Levels> levels =
+      find_levels(runtime, reader, only_column, must_classify ? most_classes : 2)[0];
+  if (must_classify && !levels)
+    fail(ErrorCode::invalid_data, "the target has more than ", most_classes, " classes");
+  if (!levels) return;
+  // An infinite number is no class: reading the labels will name its row.
+  if (source.text_column(0) == nullptr) {
+    if (std::erase_if(*levels, [](const std::string& level) { return level.ends_with("inf"); }) > 0 &&
+        levels->size() < 2)
+      return;
+  }
+  if (must_classify && levels->size() < 2) {
+    fail(ErrorCode::invalid_data, "classifying needs two classes, but ",
+         levels->empty() ? "every label is missing" : concat("the only label is '", levels->front(), "'"));
+  }
+  if (levels->size() < 2) return;
+  target.categorical = true;
+  target.levels = std::move(*levels);
+}
+
+TargetData::TargetData(Runtime& runtime, const Field& target, Index rows, const Values& y,
+                       const Values& weights)
+    : arena_(runtime) {
+  const Source labels = rows_of(y, rows, "labels");
+  auto* label_values = arena_.allocate<double>(rows);
+  const ops::Fault bad_label = read_column(runtime, labels, target, target.categorical ? 0 : -largest_target,
+                                           largest_target, label_values);
+  if (bad_label.row != ops::Fault::none) {
+    fail(ErrorCode::invalid_data, "the label of row ", bad_label.row, " is ", value_text(labels, bad_label),
+         !std::isfinite(bad_label.value) ? ", but every row needs a finite one"
+         : target.categorical            ? ", which is not one of the model's classes"
+                                         : concat(", but labels must lie within ", largest_target, " of 0"));
+  }
+  view_ = {rows, label_values, nullptr};
+
+  if (weights.given()) {
+    const Source source = rows_of(weights, rows, "weights");
+    auto* weight_values = arena_.allocate<float>(rows);
+    const ops::Fault bad = read_column(runtime, source, Field{}, 0, largest_target, weight_values);
+    if (bad.row != ops::Fault::none) {
+      fail(ErrorCode::invalid_data, "the weight of row ", bad.row, " is ", value_text(source, bad),
+           ", but weights must be from 0 to ", largest_target);
+    }
+    view_.weights = weight_values;
+  }
+
+  const auto summary = runtime.allocate<ops::TargetSummary>(1);
+  runtime.run(ops::SummariseTargets{view_, -1, summary.data()});
+  summary_ = summary.to_host()[0];
+  if (summary_.largest_weight == 0) fail(ErrorCode::invalid_data, "every weight is 0");
+}
+
+std::vector<double> TargetData::class_weights(Runtime& runtime, int classes) const {
+  const auto summaries = runtime.allocate<ops::TargetSummary>(classes);
+  for (int k = 0; k < classes; ++k) runtime.run(ops::SummariseTargets{view_, k, summaries.data() + k});
+  std::vector<double> weights;
+  for (const ops::TargetSummary& summary : summaries.to_host())
+    weights.push_back(summary.weighted_label.value());
+  return weights;
+}
+
+}  // namespace lockstep

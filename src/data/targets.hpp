@@ -1,0 +1,33 @@
+#pragma once
+
+#include "data/levels.hpp"
+#include "ops/data.hpp"
+
+namespace lockstep {
+
+/// Labels and weights may be this large, so that their product is a finite float.
+inline constexpr double largest_target = 1e18;
+inline constexpr Index most_classes = 4096;
+
+enum class TargetKind { automatic, numbers, classes };
+
+/// Settles whether the target classifies, and finds its classes. Text and two-valued targets do by default.
+void learn_target(Runtime& runtime, const Values& y, TargetKind kind, Field& target);
+
+/// Checked labels and weights in the backend's memory.
+class TargetData {
+ public:
+  TargetData(Runtime& runtime, const Field& target, Index rows, const Values& y, const Values& weights);
+
+  [[nodiscard]] const ops::Targets& view() const { return view_; }
+  [[nodiscard]] const ops::TargetSummary& summary() const { return summary_; }
+  /// The summed weight of each of the classes.
+  [[nodiscard]] std::vector<double> class_weights(Runtime& runtime, int classes) const;
+
+ private:
+  Arena arena_;
+  ops::Targets view_;
+  ops::TargetSummary summary_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,22 @@
+// The operations of boosted trees, in the order in which a fit first runs them.
+#pragma once
+
+#include "ops/gbdt/binning.hpp"
+#include "ops/gbdt/choose.hpp"
+#include "ops/gbdt/cuts.hpp"
+#include "ops/gbdt/forest.hpp"
+#include "ops/gbdt/gradients.hpp"
+#include "ops/gbdt/histograms.hpp"
+#include "ops/gbdt/leaves.hpp"
+#include "ops/gbdt/plan.hpp"
+#include "ops/gbdt/start.hpp"
+#include "ops/kinds.hpp"
+
+namespace lockstep::ops {
+
+using GbdtOperations =
+    List<GatherDenseKeys, GatherSparseKeys, FindCuts, BinDenseRows, BinSparseRows, SumSoftmax,
+         ComputeGradients, StartTrees, RoundGradients, BuildChildren, ScoreFeatures, ChooseSplits, PlanSplits,
+         FindLeaves, FitLeaves, AddLeafValues, WalkForest>;
+
+}  // namespace lockstep::ops

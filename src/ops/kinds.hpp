@@ -1,0 +1,58 @@
+// The kinds of operation that are written once. Each backend has one generic way to run each kind;
+// any other operation is a heavy kernel, which every backend implements for itself.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "ops/shared.hpp"
+
+namespace lockstep::ops {
+
+/// Calls op(i) for each i below size(), in any order. `cost` is roughly the nanoseconds for one on a CPU.
+template <class Op>
+concept Map = requires(const Op& op, Index i) {
+  op(i);
+  op.size();
+  Op::cost;
+};
+
+/// Merges op.term(i) into a Value{} and passes it to op.finish. Value::merge must be exact in any order.
+template <class Op>
+concept Reduce = requires(const Op& op, typename Op::Value value, Index i) {
+  value.merge(op.term(i));
+  op.finish(value);
+  op.size();
+};
+
+/// Calls op(team, i) for each i below teams(). A team is one CPU thread, or a GPU block of about width()
+/// threads that all follow the same control flow and share these loops. Each loop is a barrier at both ends.
+///
+///   team.once(f)                 f(), on one thread
+///   team.for_each(n, f)          f(i) for i below n
+///   team.count(n, test)          how many i pass
+///   team.max(n, f)               the largest 64-bit unsigned f(i), or 0
+///   team.enumerate(n, test, f)   f(i, how many passed before i) for each i that passes; returns the count
+template <class Op>
+concept TeamWork = requires(const Op& op) {
+  op.teams();
+  op.width();
+};
+
+template <class... Ops>
+struct List {
+  template <class... More>
+  constexpr List<Ops..., More...> operator+(List<More...> /*more*/) const {
+    return {};
+  }
+
+  template <class Op>
+  static constexpr std::size_t index_of() {
+    static_assert((std::is_same_v<Op, Ops> || ...), "the operation is missing from its family's list");
+    std::size_t index = 0;
+    (void)((std::is_same_v<Op, Ops> || (++index, false)) || ...);
+    return index;
+  }
+};
+
+}  // namespace lockstep::ops
