@@ -10,9 +10,9 @@
 namespace lockstep::io {
 namespace {
 
-[[noreturn]] void fail_as_binary() {
-  fail(ErrorCode::invalid_data,
-       "this is not CSV, Parquet, LIBSVM or .npy; if it is text, name its encoding with option 'encoding'");
+[[noreturn]] void fail_as_binary(std::string_view sign) {
+  fail(ErrorCode::invalid_data, sign,
+       ", so this is not CSV, Parquet, LIBSVM or .npy; if it is text, set option 'encoding'");
 }
 
 std::string detect_encoding(std::string_view bytes) {
@@ -50,13 +50,15 @@ Bytes decode_text(Bytes bytes, const ReadOptions& options) {
   std::string encoding = options.encoding;
   if (encoding.empty() && !is_utf8(bytes.view)) {
     encoding = detect_encoding(bytes.view);
-    if (encoding.empty()) fail_as_binary();
+    if (encoding.empty()) fail_as_binary("no encoding fits its bytes");
     if (options.on_note && !encoding.starts_with("UTF")) {
       options.on_note(concat("read as ", encoding, " text; option 'encoding' names another"));
     }
   }
   if (!encoding.empty()) bytes = Bytes::holding(to_utf8(bytes.view, encoding));
-  if (bytes.view.find('\0') != std::string_view::npos) fail_as_binary();
+  if (const std::size_t zero = bytes.view.find('\0'); zero != std::string_view::npos) {
+    fail_as_binary(concat("byte ", zero, " is NUL"));
+  }
 
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (bytes.view.starts_with(byte_order_mark)) bytes.view.remove_prefix(byte_order_mark.size());

@@ -144,6 +144,10 @@ Header find_header(std::span<const Record> sample, Dialect dialect, const ReadOp
            " may be a header or a row of data; set option 'header' to yes or no");
     }
     header.present = verdict == Verdict::names;
+    if (header.present && titles > 0 && top.fits(1)) {
+      fail(ErrorCode::invalid_data, "line ", top.start.line, " fills one cell of ", width,
+           "; pass over a title with option 'skip_lines', or set option 'header' to yes");
+    }
   }
   if (header.present) {
     header.names = contents(top, dialect, width);

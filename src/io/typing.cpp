@@ -185,6 +185,10 @@ TypedColumn infer_categories(const TextColumn& text, const Notation& notation) {
     typed.note = concat(excerpt(*level), " is a category of ", column_label(text.name, text.position),
                         "; option 'missing' makes it a missing value");
   }
+  const std::string last = lower_case(text.cells.back());
+  if (text.position == 0 && (last == "total" || last == "totals" || last == "grand total" || last == "sum")) {
+    typed.note = concat(cite(text, std::ssize(text.cells) - 1, notation), ", and is read as a row of data");
+  }
   return typed;
 }
 

@@ -82,6 +82,17 @@ TEST_F(CsvLayout, TellsOfATitleAndNamesABlankHeading) {
   EXPECT_EQ(table("made,today\na,b\n1,2\n", {.skip_lines = 1}), "a#1| b#2|");
 }
 
+TEST_F(CsvLayout, ATitleIsNotTakenForAHeader) {
+  const std::string content = "Report,,\n7,2,5\n4,9,6\n";
+  EXPECT_THAT(refusal(content), mentions("line 1", "option 'skip_lines'"));
+  EXPECT_EQ(table(content, {.skip_lines = 1}), "#7|4| #2|9| #5|6|");
+}
+
+TEST_F(CsvLayout, TellsOfARowOfTotals) {
+  table("town,n\nLyon,1\nNice,2\nTotal,3\n");
+  EXPECT_THAT(notes, mentions("line 4", "'Total'"));
+}
+
 TEST_F(CsvLayout, NeverDropsOrPadsARow) {
   EXPECT_THAT(refusal("a,b,c\n1,2,3\n\n4,5\n6,7,8\n"), mentions("line 4 has 2 cells", "has 3"));
   EXPECT_THAT(refusal("a,b\n1,2\n3,4,5\n6,7\n"), mentions("line 3 has 3 cells"));
