@@ -1,0 +1,55 @@
+// The tool's commands, and the command line that they share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lockstep/context.hpp"
+#include "lockstep/io.hpp"
+
+namespace lockstep::cli {
+
+enum class Exit { success = 0, failure = 1, bad_input = 2, interrupted = 130 };
+
+/// An empty string is a flag that was not given.
+struct Arguments {
+  Exit (*command)(const Arguments&) = nullptr;
+
+  std::string family;
+  std::vector<std::pair<std::string, std::string>> options;  ///< The family's, by name.
+  std::string model;                                         ///< To use, or to train on from.
+  std::string data;
+  std::string labels;
+  std::vector<std::string> valid;
+  std::vector<std::string> valid_labels;
+  std::string out;
+
+  std::string target;
+  std::string weight;
+  std::vector<ColumnId> columns;
+  std::vector<ColumnId> ignore;
+  std::vector<ColumnId> keep;
+
+  ContextOptions context;
+  io::ReadOptions reading;
+
+  [[nodiscard]] std::vector<std::string> input_files() const {
+    std::vector<std::string> files{model, data, labels};
+    files.insert(files.end(), valid.begin(), valid.end());
+    files.insert(files.end(), valid_labels.begin(), valid_labels.end());
+    return files;
+  }
+};
+
+/// Nothing where the user asked for help or the version, which this prints.
+std::optional<Arguments> parse_arguments(int count, const char* const* words);
+
+Exit fit(const Arguments& arguments);
+Exit predict(const Arguments& arguments);
+Exit evaluate(const Arguments& arguments);
+Exit inspect(const Arguments& arguments);
+Exit list_devices(const Arguments& arguments);
+
+}  // namespace lockstep::cli

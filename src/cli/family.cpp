@@ -1,0 +1,51 @@
+#include "cli/family.hpp"
+
+#include "core/names.hpp"
+#include "core/text.hpp"
+
+namespace lockstep::cli {
+
+std::vector<std::unique_ptr<Family>> all_families() {
+  std::vector<std::unique_ptr<Family>> families;
+  families.push_back(gbdt_family());
+  return families;
+}
+
+std::unique_ptr<Family> family_named(const std::string& name) {
+  std::vector<std::string> names;
+  for (auto& family : all_families()) {
+    if (family->name() == name) return std::move(family);
+    names.push_back(family->name());
+  }
+  fail(ErrorCode::invalid_argument, "there is no family '", name, "' among ", join(names, ", "),
+       suggestion(name, names));
+}
+
+std::unique_ptr<Family> open_model(const std::filesystem::path& path) {
+  auto family = family_named(model_family(path));
+  family->load(path);
+  return family;
+}
+
+Column output_column(std::string name, const Matrix<double>& values, Index j) {
+  std::vector<double> column(values.rows());
+  for (Index i = 0; i < values.rows(); ++i) column[i] = values(i, j);
+  return Column::numeric(std::move(name), std::move(column));
+}
+
+std::vector<Column> class_columns(const std::vector<std::string>& labels, std::vector<std::int32_t> likeliest,
+                                  const Matrix<double>& probabilities) {
+  std::vector<Column> columns{Column::categorical("prediction", std::move(likeliest), labels)};
+  const Index implied = std::ssize(labels) - probabilities.columns();
+  if (implied == 1) {
+    std::vector<double> complement(probabilities.rows());
+    for (Index i = 0; i < probabilities.rows(); ++i) complement[i] = 1 - probabilities(i);
+    columns.push_back(Column::numeric("p_" + labels.front(), std::move(complement)));
+  }
+  for (Index j = 0; j < probabilities.columns(); ++j) {
+    columns.push_back(output_column("p_" + labels.at(j + implied), probabilities, j));
+  }
+  return columns;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,112 @@
+#include "cli/input.hpp"
+
+#include "core/overloaded.hpp"
+#include "core/text.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+template <class T>
+Table table_of(const MatrixView<T>& matrix) {
+  std::vector<Column> columns;
+  for (Index j = 0; j < matrix.columns; ++j) {
+    std::vector<double> values(matrix.rows);
+    for (Index i = 0; i < matrix.rows; ++i) values[i] = matrix(i, j);
+    columns.push_back(Column::numeric("", std::move(values)));
+  }
+  return Table(std::move(columns));
+}
+
+}  // namespace
+
+Input::Input(std::string path, const io::ReadOptions& options)
+    : path_(std::move(path)), data_(io::read(path_, options)) {}
+
+Features Input::features() const {
+  return std::visit(Overloaded{
+                        [](const Table& table) { return Features(table); },
+                        [](const io::SparseData& sparse) { return Features(CsrView<double>(sparse.x)); },
+                        [](const io::Array& array) { return array.matrix(); },
+                    },
+                    data_);
+}
+
+Index Input::rows() const {
+  return std::visit(Overloaded{
+                        [](const Table* table) { return table->rows(); },
+                        [](const auto& matrix) { return matrix.rows; },
+                    },
+                    features().view());
+}
+
+const Table& Input::table(std::string_view flag) {
+  if (std::holds_alternative<io::SparseData>(data_)) {
+    fail(ErrorCode::invalid_argument, flag, " needs a table, but ", path_, " is a LIBSVM file");
+  }
+  const Features::View view = features().view();
+  if (const auto* floats = std::get_if<MatrixView<float>>(&view)) data_ = table_of(*floats);
+  if (const auto* doubles = std::get_if<MatrixView<double>>(&view)) data_ = table_of(*doubles);
+  return std::get<Table>(data_);
+}
+
+void Input::read_labels(const std::string& path, const io::ReadOptions& options) {
+  io::ReadOptions reading{.decimal = options.decimal,
+                          .encoding = options.encoding,
+                          .missing = options.missing,
+                          .on_note = options.on_note};
+  if (options.schema) {
+    Field target = options.schema->target;
+    target.position = 0;
+    reading.schema = Schema{.inputs = {target}, .target = {}, .width = 1};
+  }
+  Input file(path, reading);
+  const Table& labels = file.table("--labels");
+  if (labels.columns().size() != 1) {
+    fail(ErrorCode::invalid_data, path, " has ", labels.columns().size(), " columns, but labels need one");
+  }
+  if (labels.rows() != rows()) {
+    fail(ErrorCode::invalid_data, path, " has ", labels.rows(), " labels, but ", path_, " has ", rows(),
+         " rows");
+  }
+  labels_ = labels.columns().front();
+}
+
+void Input::use_target(const ColumnId& column) { target_ = table("--target").position(column); }
+
+void Input::find_target(const Schema& schema) {
+  if (has_labels() || target_) return;
+  if (schema.target.position < 0 && schema.target.name.empty()) {
+    fail(ErrorCode::invalid_argument, "no column is known as the target, so ", path_,
+         " needs a file of labels");
+  }
+  const Table& columns = table("--target");
+  target_ = &lockstep::find_target(schema, columns) - columns.columns().data();
+}
+
+void Input::use_weights(const ColumnId& column) { weights_ = table("--weight").position(column); }
+
+const Column* Input::target_column() const {
+  if (labels_) return &*labels_;
+  return target_ ? &std::get<Table>(data_).columns()[*target_] : nullptr;
+}
+
+Dataset Input::dataset() const {
+  Dataset dataset{features(), {}};
+  if (const Column* target = target_column()) {
+    dataset.y = *target;
+  } else if (const auto* sparse = std::get_if<io::SparseData>(&data_)) {
+    dataset.y = VectorView<double>(sparse->labels);
+  }
+  if (weights_) dataset.weights = std::get<Table>(data_).columns()[*weights_];
+  return dataset;
+}
+
+Schema Input::schema() const {
+  Schema schema = io::schema_of(features());
+  if (const Column* target = target_column()) {
+    schema.target = {target->name(), target_.value_or(-1), !target->is_numeric(), target->levels()};
+  }
+  return schema;
+}
+
+}  // namespace lockstep::cli

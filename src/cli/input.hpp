@@ -1,0 +1,43 @@
+// A data file with its labels and weights, as the commands pass it to a family.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lockstep/io.hpp"
+
+namespace lockstep::cli {
+
+class Input {
+ public:
+  Input(std::string path, const io::ReadOptions& options);
+
+  [[nodiscard]] Features features() const;
+  [[nodiscard]] Index rows() const;
+  [[nodiscard]] bool has_labels() const { return labels_ || std::holds_alternative<io::SparseData>(data_); }
+  /// The data as columns, for a `flag` that needs them. An array is converted, and LIBSVM refused.
+  const Table& table(std::string_view flag);
+
+  /// Takes the target from a file of one column, read as the kind that `options.schema` has for it.
+  void read_labels(const std::string& path, const io::ReadOptions& options);
+  void use_target(const ColumnId& column);
+  /// Uses the column that was the schema's target, unless there are labels already.
+  void find_target(const Schema& schema);
+  void use_weights(const ColumnId& column);
+
+  /// Valid until this is changed or moved.
+  [[nodiscard]] Dataset dataset() const;
+  /// How other files must be read to match this one.
+  [[nodiscard]] Schema schema() const;
+
+ private:
+  [[nodiscard]] const Column* target_column() const;
+
+  std::string path_;
+  io::Data data_;
+  std::optional<Column> labels_;
+  std::optional<Index> target_;
+  std::optional<Index> weights_;
+};
+
+}  // namespace lockstep::cli

@@ -1,0 +1,51 @@
+// The commands that print a report: evaluate, inspect and devices.
+#include <iomanip>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/family.hpp"
+#include "cli/input.hpp"
+#include "core/text.hpp"
+
+namespace lockstep::cli {
+
+Exit evaluate(const Arguments& arguments) {
+  const auto family = open_model(arguments.model);
+  Context context(arguments.context);
+  io::ReadOptions reading = arguments.reading;
+  reading.schema = family->schema();
+  if (!arguments.weight.empty()) reading.as_number.emplace_back(arguments.weight);
+  if (!arguments.target.empty()) {
+    reading.schema->target.name = arguments.target;
+    if (!reading.schema->target.categorical) reading.as_number.emplace_back(arguments.target);
+  }
+
+  Input input(arguments.data, reading);
+  if (!arguments.weight.empty()) input.use_weights(arguments.weight);
+  if (!arguments.target.empty()) input.use_target(arguments.target);
+  if (!arguments.labels.empty()) input.read_labels(arguments.labels, reading);
+  input.find_target(family->schema());
+
+  std::string json = concat("{\n  \"rows\": ", input.rows());
+  for (const Score& score : family->evaluate(context, input.dataset())) {
+    json +=
+        concat(",\n  \"", score.name, "\": ", std::isfinite(score.value) ? number_text(score.value) : "null");
+  }
+  std::cout << json << "\n}\n";
+  return Exit::success;
+}
+
+Exit inspect(const Arguments& arguments) {
+  std::cout << open_model(arguments.model)->describe() << '\n';
+  return Exit::success;
+}
+
+Exit list_devices(const Arguments& /*arguments*/) {
+  for (const DeviceInfo& device : devices()) {
+    std::cout << std::left << std::setw(14) << device.name << std::setw(13)
+              << (device.available ? "available" : "unavailable") << device.detail << '\n';
+  }
+  return Exit::success;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,43 @@
+// Running the real tool from a test.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "../io/files.hpp"
+
+namespace lockstep::test {
+
+struct Outcome {
+  int status = 0;  ///< Negative for the signal that killed it.
+  std::string out;
+  std::string err;
+};
+
+std::vector<std::string> split(const std::string& text, char separator);
+
+/// The number at a JSON pointer, such as "/auc".
+double json_number(const std::string& json, const std::string& pointer);
+
+/// Each test has train.csv: 300 rows of id, size, town and late, where late follows from size and town.
+class Tool : public WithFolder {
+ protected:
+  Tool();
+
+  /// Starts the tool in the folder, with the words of `command`. Standard error goes to the file `err`.
+  pid_t start(const std::string& command, const std::string& err = ".err");
+  Outcome finish(pid_t process);
+  Outcome run(const std::string& command) { return finish(start(command)); }
+  /// The output of a command that must succeed.
+  std::string output(const std::string& command);
+
+  [[nodiscard]] std::string file(const std::string& name) const { return content_of(folder / name); }
+  /// The files that the folder holds, in order.
+  [[nodiscard]] std::vector<std::string> files() const;
+
+  const std::string fit_late = "fit gbdt train.csv --target late --ignore id --min-category-rows 10 ";
+};
+
+}  // namespace lockstep::test
