@@ -7,8 +7,6 @@ target_compile_definitions(lockstep_workloads PRIVATE LOCKSTEP_HAS_CUDA=$<IF:$<B
 target_link_libraries(lockstep_workloads PRIVATE OpenMP::OpenMP_CXX)
 if(LOCKSTEP_HAS_CUDA)
   target_sources(lockstep_workloads PRIVATE workloads/fill_gpu.cu)
-  # CMake 3.25 passes CXX_STANDARD on to CUDA, and then does not know nvcc 13's switch for it.
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   # The static runtime lets a program start where there is no driver.
   target_link_libraries(lockstep_workloads PRIVATE CUDA::cudart_static)
 endif()

@@ -14,9 +14,9 @@ using lockstep::Index;
 using lockstep::workloads::Workload;
 using Clock = std::chrono::steady_clock;
 
-/// About a second for each backend on two cores.
-constexpr double airline_scale = 0.03;
-constexpr double least_auc = 0.65;
+/// Under a second for each backend on two cores.
+constexpr double airline_scale = 0.01;
+constexpr double least_auc = 0.63;
 
 struct Result {
   double fit_seconds = 0;
@@ -39,7 +39,7 @@ Workload make_flights() {
 Result train_and_score(const std::string& device, const Workload& flights) {
   lockstep::Context context(device);
   const lockstep::gbdt::Options options{
-      .rounds = 100, .max_leaves = 63, .row_fraction = 0.8, .categorical = flights.categorical};
+      .rounds = 60, .max_leaves = 31, .row_fraction = 0.8, .categorical = flights.categorical};
   // A first small fit keeps the device's start-up out of the time.
   lockstep::gbdt::fit(context, flights.valid.x, flights.valid.y,
                       {.rounds = 2, .categorical = flights.categorical});

@@ -53,6 +53,12 @@ void warm_up(Context& context, const GbdtCase& task) {
   Problem(task, workload, warm_up_rounds).fit(context);
 }
 
+std::vector<std::string> metrics_for(const gbdt::Model& model) {
+  if (model.options.objective == gbdt::Objective::squared_error) return {"rmse"};
+  if (model.options.objective == gbdt::Objective::multiclass) return {"logloss"};
+  return {"auc", "logloss"};
+}
+
 void report_memory(benchmark::State& state, const Context& context) {
   state.counters["peak_MB"] = static_cast<double>(context.peak_memory()) / 1e6;
   state.SetLabel(context.device());
@@ -100,8 +106,8 @@ void GbdtTimer::fit(benchmark::State& state, const GbdtCase& task) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   report_memory(state, context);
-  for (const Score& score : gbdt::evaluate(context, model, problem.validation())) {
-    if (score.name != "accuracy") state.counters[score.name] = score.value;
+  for (const Score& score : gbdt::evaluate(context, model, problem.validation(), metrics_for(model))) {
+    state.counters[score.name] = score.value;
   }
   model_ = std::move(model);
   model_name_ = task.name;
