@@ -25,6 +25,9 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 
 enable_language(CUDA)
+# CMake 3.25.1 does not know nvcc's switch for C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 # Loops inside CUDA graphs came with 12.4.
 find_package(CUDAToolkit 12.4 REQUIRED)
 set(LOCKSTEP_HAS_CUDA ON)

@@ -4,6 +4,7 @@ function(lockstep_configure_target target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20
+    CUDA_STANDARD 20
     CXX_STANDARD_REQUIRED ON
     CXX_EXTENSIONS OFF
     CXX_VISIBILITY_PRESET hidden
@@ -16,8 +17,7 @@ function(lockstep_configure_target target)
 
   # Backends agree only while each floating-point operation is rounded on its own, as IEEE 754 says.
   set(cxx_flags -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra)
-  # CMake 3.25 does not know nvcc 13's C++20 switch.
-  set(cuda_flags -std=c++20 --expt-relaxed-constexpr --fmad=false --ftz=false --prec-div=true --prec-sqrt=true)
+  set(cuda_flags --expt-relaxed-constexpr --fmad=false --ftz=false --prec-div=true --prec-sqrt=true)
   if(LOCKSTEP_WERROR)
     list(APPEND cxx_flags -Werror)
     list(APPEND cuda_flags --Werror=all-warnings)

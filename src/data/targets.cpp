@@ -44,25 +44,22 @@ void learn_target(Runtime& runtime, const Values& y, TargetKind kind, Field& tar
   if (kind == TargetKind::numbers) return;
   const Source source(y);
   Reader reader(runtime, source);
-  const bool must_classify = kind == TargetKind::classes || source.text_column(0) != nullptr;
-  std::optional<Levels> levels =
-      find_levels(runtime, reader, only_column, must_classify ? most_classes : 2)[0];
-  if (must_classify && !levels)
+  const bool is_text = source.text_column(0) != nullptr;
+  const bool must_classify = kind == TargetKind::classes || is_text;
+  const auto found = find_levels(runtime, reader, only_column, must_classify ? most_classes : 2);
+  if (must_classify && !found[0])
     fail(ErrorCode::invalid_data, "the target has more than ", most_classes, " classes");
-  if (!levels) return;
+  Levels levels = found[0].value_or(Levels{});
   // An infinite number is no class: reading the labels will name its row.
-  if (source.text_column(0) == nullptr) {
-    if (std::erase_if(*levels, [](const std::string& level) { return level.ends_with("inf"); }) > 0 &&
-        levels->size() < 2)
-      return;
-  }
-  if (must_classify && levels->size() < 2) {
+  const auto is_infinite = [&](const std::string& level) { return !is_text && level.ends_with("inf"); };
+  const bool has_infinity = std::erase_if(levels, is_infinite) > 0;
+  if (levels.size() >= 2) {
+    target.categorical = true;
+    target.levels = std::move(levels);
+  } else if (must_classify && !has_infinity) {
     fail(ErrorCode::invalid_data, "classifying needs two classes, but ",
-         levels->empty() ? "every label is missing" : concat("the only label is '", levels->front(), "'"));
+         levels.empty() ? "every label is missing" : concat("the only label is '", levels.front(), "'"));
   }
-  if (levels->size() < 2) return;
-  target.categorical = true;
-  target.levels = std::move(*levels);
 }
 
 TargetData::TargetData(Runtime& runtime, const Field& target, Index rows, const Values& y,

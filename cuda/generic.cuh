@@ -1,0 +1,143 @@
+// How the GPU runs the operations that are written once (ops/kinds.hpp).
+#pragma once
+
+#include "cuda/launch.cuh"
+#include "ops/kinds.hpp"
+
+namespace lockstep::cuda {
+
+inline constexpr int generic_threads = 256;
+
+template <class Op>
+__global__ void __launch_bounds__(generic_threads) map_kernel(const __grid_constant__ Op op) {
+  await_previous_kernel();
+  const Index size = op.size();
+  for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < size; i += Index{gridDim.x} * blockDim.x)
+    op(i);
+}
+
+template <ops::Map Op>
+void execute(CudaBackend& backend, const Op& op) {
+  launch(backend, map_kernel<Op>, {blocks_for(backend, op.size(), generic_threads, 32), generic_threads}, op);
+}
+
+/// Merges term(i) over this block's share of [0, size). Thread 0 gets the result.
+template <class Value, class Term>
+__device__ Value merge_terms(Index size, const Term& term) {
+  __shared__ alignas(Value) std::byte storage[generic_threads / warp_size * sizeof(Value)];
+  auto* warps = reinterpret_cast<Value*>(storage);
+  Value value{};
+  for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < size; i += Index{gridDim.x} * blockDim.x)
+    value.merge(term(i));
+  const auto merged = [](Value a, const Value& b) { return a.merge(b), a; };
+  value = warp_reduce(value, merged);
+  if (lane_index() == 0) warps[warp_index()] = value;
+  __syncthreads();
+  if (warp_index() != 0) return value;
+  return warp_reduce(lane_index() < generic_threads / warp_size ? warps[lane_index()] : Value{}, merged);
+}
+
+template <class Op>
+__global__ void __launch_bounds__(generic_threads)
+    reduce_kernel(const __grid_constant__ Op op, typename Op::Value* parts) {
+  await_previous_kernel();
+  const auto part = merge_terms<typename Op::Value>(op.size(), [&](Index i) { return op.term(i); });
+  if (threadIdx.x == 0) parts[blockIdx.x] = part;
+}
+
+template <class Op>
+__global__ void __launch_bounds__(generic_threads)
+    finish_kernel(const __grid_constant__ Op op, typename Op::Value* parts, Index count) {
+  await_previous_kernel();
+  const auto total = merge_terms<typename Op::Value>(count, [&](Index i) { return parts[i]; });
+  if (threadIdx.x == 0) op.finish(total);
+}
+
+template <ops::Reduce Op>
+void execute(CudaBackend& backend, const Op& op) {
+  auto* parts = static_cast<typename Op::Value*>(backend.scratch());
+  const Index blocks = std::min<Index>(blocks_for(backend, op.size(), generic_threads, 4),
+                                       CudaBackend::scratch_bytes / sizeof(*parts));
+  launch(backend, reduce_kernel<Op>, {blocks, generic_threads}, op, parts);
+  launch(backend, finish_kernel<Op>, {1, generic_threads}, op, parts, blocks);
+}
+
+inline constexpr int widest_team = 512;
+
+/// A block of whole warps.
+class BlockTeam {
+ public:
+  __device__ explicit BlockTeam(std::uint64_t* per_warp) : per_warp_(per_warp) {}
+
+  template <class F>
+  __device__ void once(const F& f) const {
+    for_each(1, [&](int) { f(); });
+  }
+
+  template <class F>
+  __device__ void for_each(int n, const F& f) const {
+    __syncthreads();
+    for (int i = threadIdx.x; i < n; i += blockDim.x) f(i);
+    __syncthreads();
+  }
+
+  template <class Test>
+  __device__ int count(int n, const Test& test) const {
+    int passed = 0;
+    for (int i = threadIdx.x; i - static_cast<int>(threadIdx.x) < n; i += blockDim.x)
+      passed += __syncthreads_count(i < n && test(i));
+    return passed;
+  }
+
+  template <class F>
+  __device__ std::uint64_t max(int n, const F& f) const {
+    const auto larger = [](std::uint64_t a, std::uint64_t b) { return ops::greater(a, b); };
+    std::uint64_t largest = 0;
+    for (int i = threadIdx.x; i < n; i += blockDim.x) largest = larger(largest, f(i));
+    largest = warp_reduce(largest, larger);
+    return blockDim.x == warp_size ? largest : warp_reduce(exchange(largest), larger);
+  }
+
+  template <class Test, class F>
+  __device__ int enumerate(int n, const Test& test, const F& f) const {
+    int passed = 0;
+    for (int i = threadIdx.x; i - static_cast<int>(threadIdx.x) < n; i += blockDim.x) {
+      const bool passes = i < n && test(i);
+      const unsigned ballot = __ballot_sync(whole_warp, passes);
+      const int through_warp = warp_running_sum(static_cast<int>(exchange(__popc(ballot))));
+      const int rank = passed + shuffle(through_warp, warp_index()) - __popc(ballot) + lanes_before(ballot);
+      passed += shuffle(through_warp, warp_size - 1);
+      if (passes) f(i, rank);
+    }
+    __syncthreads();
+    return passed;
+  }
+
+ private:
+  /// Lane w of every warp gets warp w's value, or 0.
+  __device__ std::uint64_t exchange(std::uint64_t value) const {
+    __syncthreads();
+    if (lane_index() == 0) per_warp_[warp_index()] = value;
+    __syncthreads();
+    return lane_index() * warp_size < blockDim.x ? per_warp_[lane_index()] : 0;
+  }
+
+  std::uint64_t* per_warp_;
+};
+
+template <class Op>
+__global__ void __launch_bounds__(widest_team) team_kernel(const __grid_constant__ Op op) {
+  __shared__ std::uint64_t per_warp[warp_size];
+  await_previous_kernel();
+  BlockTeam team(per_warp);
+  op(team, static_cast<int>(blockIdx.x));
+}
+
+template <ops::TeamWork Op>
+void execute(CudaBackend& backend, const Op& op) {
+  const int threads =
+      std::clamp((op.width() + warp_size - 1) / warp_size * warp_size, warp_size, widest_team);
+  launch(backend, team_kernel<Op>, {op.teams(), threads}, op);
+}
+
+}  // namespace lockstep::cuda
