@@ -64,11 +64,17 @@ std::vector<Input> read_validation(const Arguments& arguments, const Schema& sch
 
 /// Those of --ignore, and those that --columns leaves out.
 std::vector<ColumnId> ignored_columns(const Arguments& arguments, const Schema& schema) {
-  std::vector<ColumnId> ignored = arguments.ignore;
-  if (arguments.columns.empty()) return ignored;
   std::vector<std::string> names;
   for (const Field& field : schema.inputs) names.push_back(field.name);
   const ColumnNames columns(names, schema.width);
+  std::vector<ColumnId> ignored = arguments.ignore;
+  for (const ColumnId& column : ignored) {
+    if (columns.position(column) == schema.target.position) {
+      fail(ErrorCode::invalid_argument, "--ignore names '", column.text, "', which is the target");
+    }
+  }
+  if (arguments.columns.empty()) return ignored;
+
   std::vector<bool> is_chosen(schema.width);
   for (const ColumnId& column : arguments.columns) is_chosen[columns.position(column)] = true;
   for (Index j = 0; j < schema.width; ++j) {

@@ -17,18 +17,29 @@ Table table_of(const MatrixView<T>& matrix) {
   return Table(std::move(columns));
 }
 
+/// A fit reads several files, so an error says which one it is about.
+template <class Call>
+auto naming_file(const std::string& path, Call call) {
+  try {
+    return call();
+  } catch (const Error& error) {
+    fail(error.code(), path, ": ", error.what());
+  }
+}
+
 }  // namespace
 
 Input::Input(std::string path, const io::ReadOptions& options)
     : path_(std::move(path)), data_(io::read(path_, options)) {}
 
 Features Input::features() const {
-  return std::visit(Overloaded{
-                        [](const Table& table) { return Features(table); },
-                        [](const io::SparseData& sparse) { return Features(CsrView<double>(sparse.x)); },
-                        [](const io::Array& array) { return array.matrix(); },
-                    },
-                    data_);
+  return std::visit(
+      Overloaded{
+          [](const Table& table) { return Features(table); },
+          [](const io::SparseData& sparse) { return Features(sparse.x); },
+          [&](const io::Array& array) { return naming_file(path_, [&] { return array.matrix(); }); },
+      },
+      data_);
 }
 
 Index Input::rows() const {
@@ -80,7 +91,8 @@ void Input::find_target(const Schema& schema) {
          " needs a file of labels");
   }
   const Table& columns = table("--target");
-  target_ = &lockstep::find_target(schema, columns) - columns.columns().data();
+  target_ =
+      naming_file(path_, [&] { return &lockstep::find_target(schema, columns); }) - columns.columns().data();
 }
 
 void Input::use_weights(const ColumnId& column) { weights_ = table("--weight").position(column); }

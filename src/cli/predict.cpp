@@ -19,10 +19,14 @@ Column renamed(const Column& column, std::string name) {
 }
 
 std::vector<Column> kept_columns(const Arguments& arguments, const Table& table, io::ReadOptions reading) {
-  // One that the model read as numbers is read again as text, or a date would come out as a count of days.
+  // The model's inputs are read again as text, or a date would come out as a count of days.
   std::optional<Input> as_written;
-  const auto is_numeric = [&](const ColumnId& column) { return table[column].is_numeric(); };
-  if (std::ranges::any_of(arguments.keep, is_numeric) && !is_stream(arguments.data)) {
+  const auto may_be_input = [&](const ColumnId& id) {
+    const Column& column = table[id];
+    return column.is_numeric() || column.name().empty() ||
+           std::ranges::count(reading.schema->inputs, column.name(), &Field::name) > 0;
+  };
+  if (std::ranges::any_of(arguments.keep, may_be_input) && !is_stream(arguments.data)) {
     reading.as_text.insert(reading.as_text.end(), arguments.keep.begin(), arguments.keep.end());
     reading.on_note = nullptr;
     as_written.emplace(arguments.data, reading);

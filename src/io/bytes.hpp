@@ -6,9 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "lockstep/io.hpp"
+#include "lockstep/api.hpp"
 
 namespace lockstep::io {
+
+struct ReadOptions;
 
 /// A view that keeps its storage alive, whether that is a mapping or a buffer.
 struct Bytes {

@@ -86,7 +86,7 @@ std::optional<Index> take_day(Cursor& cursor, DateOrder order) {
                                          std::chrono::month(month_number.value_or(0)),
                                          std::chrono::day(parse_number<unsigned>(day).value_or(0))};
   if (!date.ok()) return std::nullopt;
-  return std::chrono::sys_days(date).time_since_epoch().count();
+  return std::chrono::sys_days{date}.time_since_epoch().count();
 }
 
 /// Microseconds since midnight, of "9:30", "21:30:15.25" or "9:30 pm".

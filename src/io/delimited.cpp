@@ -152,6 +152,7 @@ Table parse_delimited(std::string_view text, const ReadOptions& options) {
 
   const std::vector<Index> columns = table_columns(grid, header, options);
   std::vector<std::string> names;
+  names.reserve(columns.size());
   for (const Index j : columns) {
     names.push_back(header.present && header.names[j].empty() ? concat("unnamed_", names.size())
                                                               : header.names[j]);

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "io/bytes.hpp"
+#include "lockstep/io.hpp"
 
 namespace lockstep::io {
 namespace {

@@ -42,7 +42,7 @@ std::vector<Role> assign_roles(const std::vector<std::string>& names, const Read
   for (const ColumnId& column : options.used) roles[columns.position(column)] = {};
   if (options.schema) follow_schema(*options.schema, columns, roles);
   for (const ColumnId& column : options.as_number) roles[columns.position(column)] = {Role::number};
-  for (const ColumnId& column : options.as_text) roles[columns.position(column)].kind = Role::text;
+  for (const ColumnId& column : options.as_text) roles[columns.position(column)] = {Role::text};
   return roles;
 }
 

@@ -58,7 +58,7 @@ TEST_P(Accuracy, OnCudaWithTheSameBytes) {
   if (!testing::Value(devices, testing::ContainsRegex("cuda:0 +available"))) {
     const char* required = std::getenv("LOCKSTEP_REQUIRE_CUDA");
     ASSERT_STRNE(required, "1") << devices;
-    GTEST_SKIP() << devices;
+    GTEST_SKIP() << "cuda does not start";
   }
   hold_out_fifth();
   fit("cuda");

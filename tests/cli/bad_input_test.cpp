@@ -39,6 +39,7 @@ TEST_F(BadInput, ABadValueNamesItsFlag) {
   EXPECT_THAT(refusal(fit_late + "--out model --threads many"), mentions("--threads", "many"));
   EXPECT_THAT(refusal(fit_late + "--out model --header maybe"), mentions("--header", "maybe"));
   EXPECT_THAT(refusal(fit_late + "--out model --device tpu"), mentions("tpu"));
+  EXPECT_THAT(refusal(fit_late + "--out model --ignore 3"), mentions("--ignore", "is the target"));
   EXPECT_THAT(refusal(fit_late), mentions("--out"));
   EXPECT_THAT(refusal("fit gbdt train.csv --out model"), mentions("--target"));
 }
@@ -60,6 +61,7 @@ TEST_F(BadInput, DataMustSuitTheModel) {
   EXPECT_THAT(refusal("predict model no_size.csv --out predictions.csv"), mentions("'size'", "'sise'"));
   write("no_target.csv", "size,town\n1,Lyon\n");
   EXPECT_THAT(refusal("evaluate model no_target.csv"), mentions("'late'"));
+  EXPECT_THAT(refusal(fit_late + "--valid no_target.csv --out other"), mentions("no_target.csv", "'late'"));
   write("new_class.csv", "size,town,late\n1,Lyon,maybe\n");
   EXPECT_THAT(refusal("evaluate model new_class.csv"), mentions("'maybe'"));
 }

@@ -97,6 +97,12 @@ TEST_F(Tool, KeptTextStaysText) {
   EXPECT_THAT(files(), ElementsAre("model", "new.csv", "predictions.csv", "train.csv"));
 }
 
+TEST_F(Tool, AKeptInputIsCopiedAsWritten) {
+  write("days.csv", "day,y\n29.02.2024,1\n01.03.2024,5\n02.03.2024,7\n");
+  output("fit gbdt days.csv --target y --categorical day --out model");
+  EXPECT_THAT(output("predict model days.csv --keep day"), mentions("\n29.02.2024,"));
+}
+
 TEST_F(Tool, AnUndefinedScoreIsNull) {
   output(fit_late + "--out model");
   write("one_class.csv", "size,town,late\n1,Lyon,no\n");

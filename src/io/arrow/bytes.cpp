@@ -15,7 +15,9 @@
 namespace lockstep::io {
 namespace {
 
-Bytes bytes_of(const std::shared_ptr<arrow::Buffer>& buffer) { return {std::string_view(*buffer), buffer}; }
+Bytes bytes_of(const std::shared_ptr<arrow::Buffer>& buffer) {
+  return {static_cast<std::string_view>(*buffer), buffer};
+}
 
 /// `read(into, size)` returns the bytes that it gave, and 0 at the end.
 template <class Read>
