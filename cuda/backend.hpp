@@ -44,7 +44,7 @@ class CudaBackend final : public Backend {
   void download(void* host, const void* memory, Index bytes) override;
   void run(std::size_t operation, const void* arguments) override;
   void repeat_while_any(const std::int32_t* flags, int count, const Step& body) override;
-  Step record(const Step& step) override;
+  Replay record(const Step& step) override;
 
  private:
   struct Resources {

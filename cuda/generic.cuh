@@ -91,11 +91,34 @@ class BlockTeam {
 
   template <class F>
   __device__ std::uint64_t max(int n, const F& f) const {
-    const auto larger = [](std::uint64_t a, std::uint64_t b) { return ops::greater(a, b); };
     std::uint64_t largest = 0;
-    for (int i = threadIdx.x; i < n; i += blockDim.x) largest = larger(largest, f(i));
-    largest = warp_reduce(largest, larger);
-    return blockDim.x == warp_size ? largest : warp_reduce(exchange(largest), larger);
+    for (int i = threadIdx.x; i < n; i += blockDim.x) largest = ops::greater<std::uint64_t>(largest, f(i));
+    largest = warp_max(largest);
+    return blockDim.x == warp_size ? largest : warp_max(exchange(largest));
+  }
+
+  /// Found bit by bit. Each warp holds all of a few keys in its registers, and so needs no barrier.
+  template <class F>
+  __device__ std::uint32_t kth_largest(int n, int k, int bits, const F& f) const {
+    const auto search = [&](const auto& count_from) {
+      std::uint32_t found = 0;
+      for (std::uint32_t bit = 1U << (bits - 1); bit != 0; bit /= 2)
+        found |= count_from(found | bit) >= k ? bit : 0;
+      return found;
+    };
+    const auto in_registers = [&]<int Held>() {
+      std::uint32_t keys[Held];
+      for (int j = 0; j < Held; ++j)
+        keys[j] = j * warp_size + lane_index() < n ? f(j * warp_size + lane_index()) : 0;
+      return search([&](std::uint32_t trial) {
+        int own = 0;
+        for (const std::uint32_t key : keys) own += key >= trial;
+        return warp_sum(own);
+      });
+    };
+    if (n <= 2 * warp_size) return in_registers.template operator()<2>();
+    if (n <= 16 * warp_size) return in_registers.template operator()<16>();
+    return search([&](std::uint32_t trial) { return count(n, [&](int i) { return f(i) >= trial; }); });
   }
 
   template <class Test, class F>
@@ -104,9 +127,9 @@ class BlockTeam {
     for (int i = threadIdx.x; i - static_cast<int>(threadIdx.x) < n; i += blockDim.x) {
       const bool passes = i < n && test(i);
       const unsigned ballot = __ballot_sync(whole_warp, passes);
-      const int through_warp = warp_running_sum(static_cast<int>(exchange(__popc(ballot))));
-      const int rank = passed + shuffle(through_warp, warp_index()) - __popc(ballot) + lanes_before(ballot);
-      passed += shuffle(through_warp, warp_size - 1);
+      const auto in_warp = static_cast<int>(exchange(__popc(ballot)));
+      const int rank = passed + warp_sum(lane_index() < warp_index() ? in_warp : 0) + lanes_before(ballot);
+      passed += warp_sum(in_warp);
       if (passes) f(i, rank);
     }
     __syncthreads();

@@ -54,13 +54,14 @@ void CudaBackend::capture(cudaGraph_t graph, const Step& step) {
   check(finish(), "recording");
 }
 
-Step CudaBackend::record(const Step& step) {
-  if (TUNE(T_NO_GRAPH, 0)) return step;
+Replay CudaBackend::record(const Step& step) {
+  if (TUNE(T_NO_GRAPH, 0)) return replay_by_calling(step);
   const auto graph = make<Graph>("creating a graph", cudaGraphCreate, 0U);
   capture(graph.get(), step);
   const std::shared_ptr executable =
       make<GraphExecutable>("instantiating a graph", cudaGraphInstantiateWithFlags, graph.get(), 0ULL);
-  return [this, executable] { check(cudaGraphLaunch(executable.get(), stream_), "launching a graph"); };
+  return replay_by_calling(
+      [this, executable] { check(cudaGraphLaunch(executable.get(), stream_), "launching a graph"); });
 }
 
 void CudaBackend::repeat_while_any(const std::int32_t* flags, int count, const Step& body) {
@@ -78,7 +79,7 @@ void CudaBackend::repeat_while_any(const std::int32_t* flags, int count, const S
   set_condition(loop.conditional.handle, flags, count);
   append_node(stream_, loop);
   capture(loop.conditional.phGraph_out[0], [&] {
-    for (int i = 0; i < TUNE(T_UNROLL, 1); ++i) body();
+    body();
     set_condition(loop.conditional.handle, flags, count);
   });
 }

@@ -1,6 +1,8 @@
 // Launching kernels, and the warp-wide steps that they share.
 #pragma once
 
+#include <cooperative_groups/reduce.h>
+
 #include <algorithm>
 #include <array>
 
@@ -66,6 +68,25 @@ __device__ __forceinline__ int lanes_before(unsigned ballot) {
   return __popc(ballot & ((1U << lane_index()) - 1));
 }
 
+/// A place in shared memory as its 32-bit address. Inner loops use it where the compiler, given a pointer,
+/// works out the whole address anew at each use.
+class SharedAddress {
+ public:
+  SharedAddress() = default;
+  /// The whole warp calls this. The shuffle changes nothing, but hides where the value came from.
+  __device__ explicit SharedAddress(const void* pointer)
+      : address_(__shfl_sync(whole_warp, static_cast<unsigned>(__cvta_generic_to_shared(pointer)),
+                             lane_index())) {}
+
+  template <class T>
+  __device__ T* at(unsigned bytes) const {
+    return static_cast<T*>(__cvta_shared_to_generic(address_ + bytes));
+  }
+
+ private:
+  unsigned address_;
+};
+
 /// The value that lane `source` holds, of any plain type.
 template <class T>
 __device__ __forceinline__ T shuffle(const T& value, int source) {
@@ -88,6 +109,24 @@ __device__ __forceinline__ T warp_reduce(T value, const Combine& combine) {
 template <class T>
 __device__ __forceinline__ T warp_sum(const T& value) {
   return warp_reduce(value, [](const T& a, const T& b) { return a + b; });
+}
+
+// From Ampere on, these 32-bit reductions are one instruction each.
+
+__device__ __forceinline__ int warp_sum(int value) {
+  namespace cg = cooperative_groups;
+  return cg::reduce(cg::tiled_partition<warp_size>(cg::this_thread_block()), value, cg::plus<int>());
+}
+
+__device__ __forceinline__ std::uint32_t warp_max(std::uint32_t value) {
+  namespace cg = cooperative_groups;
+  return cg::reduce(cg::tiled_partition<warp_size>(cg::this_thread_block()), value,
+                    cg::greater<std::uint32_t>());
+}
+
+__device__ __forceinline__ std::uint64_t warp_max(std::uint64_t value) {
+  const std::uint32_t high = warp_max(static_cast<std::uint32_t>(value >> 32));
+  return std::uint64_t{high} << 32 | warp_max(value >> 32 == high ? static_cast<std::uint32_t>(value) : 0);
 }
 
 /// The sum over this lane and those before it.

@@ -13,7 +13,7 @@ constexpr int threads = 128;
 
 // The rows' values lie in shared memory as [column][thread], so the column that a thread reads cannot
 // conflict.
-template <bool Staged, bool Categories, int InFlight>
+template <bool Staged, bool Categories>
 __global__ void __launch_bounds__(threads) forest_kernel(const __grid_constant__ WalkForest op) {
   extern __shared__ double values[];
   await_previous_kernel();
@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(threads) forest_kernel(const __grid_constant__
     return Staged ? own[column * threads] : op.value(row, column);
   };
   for (int k = 0; k < op.forest.outputs; ++k)
-    op.margins.at(row, k) = op.forest.margin<Categories, InFlight>(k, value);
+    op.margins.at(row, k) = op.forest.margin<Categories, 1>(k, value);
 }
 
 }  // namespace
@@ -34,12 +34,9 @@ __global__ void __launch_bounds__(threads) forest_kernel(const __grid_constant__
 void execute(CudaBackend& backend, const WalkForest& op) {
   const Index bytes = Index{op.forest.columns} * threads * sizeof(double);
   const bool staged = bytes <= backend.gpu().shared_bytes / 3;
-  const int v = TUNE(T_FOREST, 2);
-  const auto kernel = !staged                     ? forest_kernel<false, true, 1>
-                      : op.forest.sets != nullptr ? forest_kernel<true, true, 2>
-                      : v == 1                    ? forest_kernel<true, false, 1>
-                      : v == 2                    ? forest_kernel<true, false, 2>
-                                                  : forest_kernel<true, false, 4>;
+  const auto kernel = !staged                     ? forest_kernel<false, true>
+                      : op.forest.sets != nullptr ? forest_kernel<true, true>
+                                                  : forest_kernel<true, false>;
   launch(backend, kernel, {divide_up(op.x.count, threads), threads, 1, staged ? static_cast<int>(bytes) : 0},
          op);
 }

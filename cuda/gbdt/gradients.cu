@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(threads) gradients_kernel(const __grid_constan
     }
   }
   for (int i = 0; i < 2; ++i) {
-    const int warp_largest = warp_reduce(largest[i], [](int a, int b) { return max(a, b); });
+    const int warp_largest = warp_max(static_cast<std::uint32_t>(largest[i]));
     if (lane_index() == 0) atomicMax(block_largest + i, warp_largest);
   }
   __syncthreads();
@@ -114,8 +114,7 @@ __global__ void __launch_bounds__(threads) rounding_kernel(const __grid_constant
 }
 
 Grid grid_for(const CudaBackend& backend, const Growth& growth) {
-  return {blocks_for(backend, growth.data.rows, block_rows, TUNE(T_GRAD_BLOCKS, 8), growth.trees), threads,
-          growth.trees};
+  return {blocks_for(backend, growth.data.rows, block_rows, 8, growth.trees), threads, growth.trees};
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // A block takes a piece of a task's records and each warp a consecutive part of that. Ballots rank the
 // records within a warp, and one atomic for the block reserves room on both sides. Integer sums do not mind
 // the order.
-#include "cuda/gbdt/partition.hpp"
+#include "cuda/gbdt/children.cuh"
 #include "cuda/gbdt/work_list.cuh"
 
 namespace lockstep::cuda {
@@ -9,41 +9,45 @@ namespace {
 
 using namespace ops;
 
+constexpr int threads = 256;
+constexpr int resident_blocks = 4;
 constexpr int piece_bins = 2048;
 
-__device__ void clear_piece(const Growth& growth, int tree, const Task& task, Index piece) {
-  const Index pieces = divide_up(growth.data.bins, piece_bins);
+__device__ void clear_piece(const Growth& growth, int tree, const Task& task, Index first_bin, Index piece) {
+  const Index pieces = divide_up(growth.data.bins - first_bin, piece_bins);
   const Histogram histogram = growth.histogram(tree, task.slots[piece < pieces ? 0 : 1]);
-  const Index first = (piece < pieces ? piece : piece - pieces) * piece_bins;
+  const Index first = first_bin + (piece < pieces ? piece : piece - pieces) * piece_bins;
   for (Index bin = first + threadIdx.x; bin < lesser<Index>(first + piece_bins, growth.data.bins);
        bin += blockDim.x) {
     histogram.store(bin, {});
   }
 }
 
-template <int Threads, int Items>
+template <int Items>
 __device__ void move_piece(const Growth& growth, int tree, Task& task, Index piece) {
-  constexpr int warps = Threads / warp_size;
+  constexpr int warps = threads / warp_size;
   constexpr int warp_records = Items * warp_size;
   __shared__ int warp_lefts[warps];
   __shared__ std::uint32_t warp_starts[warps][2];
   const int node = task.node;
   const int depth = task.depth;
-  const Index first = piece * Threads * Items;
-  const auto count = static_cast<int>(lesser<Index>(task.records - first, Threads * Items));
-  const Record* in = growth.records(tree, depth - 1) + task.first_record + first;
-  const Branch branch = growth.branches[growth.node_index(tree, node)];
+  const Index first = piece * threads * Items;
+  const auto count = static_cast<int>(lesser<Index>(task.records - first, threads * Items));
+  // Records only pass through, as pairs of words whose first is the row.
+  const auto* in =
+      reinterpret_cast<const uint2*>(growth.records(tree, depth - 1)) + task.first_record + first;
+  const Branch branch = load_whole(growth.branches + growth.node_index(tree, node));
   const int own = warp_index() * warp_records + lane_index();
 
-  Record records[Items];
+  uint2 records[Items];
   std::uint32_t bins[Items];
   for (int item = 0; item < Items; ++item) records[item] = in[min(own + item * warp_size, count - 1)];
   if (branch.feature < growth.data.lanes) {
     const std::uint8_t* column = growth.data.columns + branch.feature * growth.data.rows;
-    for (int item = 0; item < Items; ++item) bins[item] = column[records[item].row];
+    for (int item = 0; item < Items; ++item) bins[item] = column[records[item].x];
   } else {
 #pragma unroll
-    for (int item = 0; item < Items; ++item) bins[item] = growth.data.bin(records[item].row, branch.feature);
+    for (int item = 0; item < Items; ++item) bins[item] = growth.data.bin(records[item].x, branch.feature);
   }
   unsigned goes_left[Items];
   int lefts = 0;
@@ -70,7 +74,7 @@ __device__ void move_piece(const Growth& growth, int tree, Task& task, Index pie
   }
   __syncthreads();
 
-  Record* out = growth.records(tree, depth);
+  auto* out = reinterpret_cast<uint2*>(growth.records(tree, depth));
   std::uint32_t next_left = warp_starts[warp_index()][0];
   std::uint32_t next_right = warp_starts[warp_index()][1];
   for (int item = 0; item < Items; ++item) {
@@ -83,15 +87,20 @@ __device__ void move_piece(const Growth& growth, int tree, Task& task, Index pie
   }
 }
 
-template <int Threads, int Items, int Blocks>
-__global__ void __launch_bounds__(Threads, Blocks) partition_kernel(const __grid_constant__ Growth growth) {
-  __shared__ WorkList<Threads, most_tasks> pieces;
+template <int Items>
+__global__ void __launch_bounds__(threads, resident_blocks)
+    partition_kernel(const __grid_constant__ Growth growth, WholeTasks whole) {
+  __shared__ WorkList<threads, most_tasks> pieces;
   await_previous_kernel();
   const int tasks = growth.all_tasks();
-  const auto record_pieces = [](const Task& task) { return divide_up(task.records, Threads * Items); };
+  const auto record_pieces = [](const Task& task) { return divide_up(task.records, threads * Items); };
+  const auto first_cleared = [&](const Task& task) {
+    return whole.include(task) ? growth.data.first_entry_bin : 0;
+  };
   pieces.build(tasks, [&](int i) {
-    return record_pieces(growth.tasks[i]) +
-           growth.tasks[i].built_slots() * divide_up(growth.data.bins, piece_bins);
+    const Task& task = growth.tasks[i];
+    return record_pieces(task) +
+           task.built_slots() * divide_up(growth.data.bins - first_cleared(task), piece_bins);
   });
   for (Index at = blockIdx.x; at < pieces.begin(tasks); at += gridDim.x) {
     const int index = pieces.item_at(tasks, at);
@@ -99,29 +108,27 @@ __global__ void __launch_bounds__(Threads, Blocks) partition_kernel(const __grid
     const int tree = index / growth.task_capacity;
     const Index piece = at - pieces.begin(index);
     if (piece < record_pieces(task)) {
-      move_piece<Threads, Items>(growth, tree, task, piece);
+      move_piece<Items>(growth, tree, task, piece);
     } else {
-      clear_piece(growth, tree, task, piece - record_pieces(task));
+      clear_piece(growth, tree, task, first_cleared(task), piece - record_pieces(task));
     }
   }
 }
 
-template <int Threads, int Items, int Blocks>
-void run(CudaBackend& backend, const Growth& growth) {
-  const Index most_pieces = growth.trees * growth.data.rows / (Threads * Items) +
+template <int Items>
+void launch_partition(CudaBackend& backend, const Growth& growth, WholeTasks whole) {
+  const Index most_pieces = growth.trees * growth.data.rows / (threads * Items) +
                             growth.all_tasks() * (1 + divide_up(growth.data.bins, piece_bins));
-  launch(backend, partition_kernel<Threads, Items, Blocks>,
-         {blocks_for(backend, most_pieces, 1, Blocks), Threads}, growth);
+  launch(backend, partition_kernel<Items>, {blocks_for(backend, most_pieces, 1, resident_blocks), threads},
+         growth, whole);
 }
 
 }  // namespace
 
-void partition_and_clear(CudaBackend& backend, const Growth& growth) {
-  const int v = TUNE(T_PART, 0);
-  if (v == 0) run<256, 8, 4>(backend, growth);
-  if (v == 1) run<256, 4, 6>(backend, growth);
-  if (v == 2) run<512, 8, 2>(backend, growth);
-  if (v == 3) run<128, 8, 8>(backend, growth);
+void partition_and_clear(CudaBackend& backend, const Growth& growth, WholeTasks whole) {
+  // Many records want many loads in flight; few want to be spread over more blocks.
+  const bool fills_gpu = growth.trees * growth.data.rows > Index{8} * threads * backend.gpu().multiprocessors;
+  (fills_gpu ? launch_partition<8> : launch_partition<2>)(backend, growth, whole);
 }
 
 }  // namespace lockstep::cuda

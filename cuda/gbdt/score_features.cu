@@ -1,7 +1,7 @@
-// The search for each feature's best split. A warp takes one feature at one side of a task; blockIdx.y is the
-// tree.
+// The search for each feature's best split; blockIdx.y is the tree. One feature at one side of a task goes to
+// a warp where there are enough to fill the GPU, and otherwise to a block, which finishes it sooner.
+#include "cuda/gbdt/search_group.cuh"
 #include "cuda/kernels.hpp"
-#include "cuda/launch.cuh"
 #include "ops/gbdt/histograms.hpp"
 
 namespace lockstep::cuda {
@@ -9,18 +9,19 @@ namespace {
 
 using namespace ops;
 
-constexpr int warps = 4;
-constexpr int lane_bins = byte_bins / warp_size;
+constexpr int block_warps = 8;
+constexpr int threads = block_warps * warp_size;
 
-/// A warp's shared memory. A gap after every eight bins keeps lanes that read eight apart in different banks.
+/// A group's shared memory. A gap after every eight bins keeps lanes that read eight apart in different
+/// banks.
 struct Staged {
-  Bin bins[byte_bins + warp_size];
-  std::uint32_t counts[byte_bins + warp_size];
+  Bin bins[byte_bins + byte_bins / 8];
+  std::uint32_t counts[byte_bins + byte_bins / 8];
 
-  __device__ Sums load(int bin) { return Histogram{bins, counts}.load(bin + bin / lane_bins); }
-  __device__ void store(int bin, const Sums& sums) {
-    Histogram{bins, counts}.store(bin + bin / lane_bins, sums);
+  __device__ Sums load(int bin) {
+    return {bins[bin + bin / 8].gradient, bins[bin + bin / 8].hessian, counts[bin + bin / 8]};
   }
+  __device__ void store(int bin, const Sums& sums) { Histogram{bins, counts}.store(bin + bin / 8, sums); }
 };
 
 struct Search {
@@ -28,51 +29,53 @@ struct Search {
   Sums total;
   SplitScorer scorer;
   Feature feature;
+  bool omits_zeros;
   SideHistogram histogram;
   Staged& staged;
+  Candidate* out;
 };
 
-/// Derives the bins with coalesced loads, passing each to take(bin, sums). Returns the sum of this lane's.
-template <class Take>
+/// Derives the bins with coalesced loads, passing each to take(bin, sums). Returns what the zero bin lacks.
+template <class Group, int InFlight, class Take>
 __device__ Sums derive_bins(const Search& search, const Take& take) {
-  constexpr int in_flight = 4;
   const int bins = search.feature.bins;
   Sums listed;
-  for (int first = lane_index(); first < bins; first += in_flight * warp_size) {
-    Sums sums[in_flight];
-    for (int k = 0; k < in_flight; ++k)
-      sums[k] = search.histogram.compute(min(first + k * warp_size, bins - 1));
+  for (int first = Group::rank(); first < bins; first += InFlight * Group::size) {
+    Sums sums[InFlight];
+    for (int k = 0; k < InFlight; ++k)
+      sums[k] = search.histogram.compute(min(first + k * Group::size, bins - 1));
 #pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
-      if (first + k * warp_size >= bins) break;
-      search.histogram.keep(first + k * warp_size, sums[k]);
-      take(first + k * warp_size, sums[k]);
+    for (int k = 0; k < InFlight; ++k) {
+      if (first + k * Group::size >= bins) break;
+      search.histogram.keep(first + k * Group::size, sums[k]);
+      take(first + k * Group::size, sums[k]);
       listed = listed + sums[k];
     }
   }
-  __syncwarp();
-  return listed;
+  Group::sync();
+  return search.omits_zeros ? search.op.omitted(search.total, Group::sum(listed)) : Sums{};
 }
 
-// Each lane scores consecutive bins, so the running sums need only one scan across the warp.
-__device__ void score_numbers(const Search& search, bool omits_zeros, Candidate* out) {
+// Each thread scores consecutive bins, so the running sums need only one scan across the group.
+template <class Group>
+__device__ void score_numbers(const Search& search) {
   Staged& staged = search.staged;
-  const Sums listed = derive_bins(search, [&](int bin, const Sums& sums) { staged.store(bin, sums); });
-  if (omits_zeros) {
-    const Sums omitted = search.op.omitted(search.total, warp_sum(listed));
-    if (lane_index() == 0)
+  const Sums omitted = derive_bins<Group, lesser(4, byte_bins / Group::size)>(
+      search, [&](int bin, const Sums& sums) { staged.store(bin, sums); });
+  if (search.omits_zeros) {
+    if (Group::rank() == 0)
       staged.store(search.feature.zero_bin, staged.load(search.feature.zero_bin) + omitted);
-    __syncwarp();
+    Group::sync();
   }
   const Sums missing = staged.load(missing_bin);
-  const int share = (search.feature.bins + warp_size - 1) / warp_size;
-  const int begin = max(lane_index() * share, 1);
-  const int end = min((lane_index() + 1) * share, search.feature.bins);
+  const int share = Group::size == byte_bins ? 1 : (search.feature.bins + Group::size - 1) / Group::size;
+  const int begin = max(Group::rank() * share, 1);
+  const int end = min((Group::rank() + 1) * share, search.feature.bins);
   Sums own;
   for (int bin = begin; bin < end; ++bin) own = own + staged.load(bin);
 
-  Sums left = warp_running_sum(own) - own;
-  Threshold best{0, 2 * byte_bins + lane_index()};
+  Sums left = Group::sum_before(own);
+  Threshold best{0, 2 * byte_bins + Group::rank()};
   Sums best_left;
   const auto consider = [&](const Sums& sums, int order) {
     const double score = search.scorer.score(sums, search.scorer.rules().l2);
@@ -81,15 +84,14 @@ __device__ void score_numbers(const Search& search, bool omits_zeros, Candidate*
       best_left = sums;
     }
   };
-#pragma unroll 2
+#pragma unroll 1
   for (int bin = begin; bin < end; ++bin) {
     left = left + staged.load(bin);
     consider(left, 2 * bin);
     if (!missing.empty()) consider(left + missing, 2 * bin + 1);
   }
-  const Threshold winner =
-      warp_reduce(best, [](const Threshold& a, const Threshold& b) { return a.beats(b) ? a : b; });
-  if (best.order == winner.order) *out = search.scorer.candidate(best, best_left, !missing.empty());
+  if (best.order == Group::best(best).order)
+    *search.out = search.scorer.candidate(best, best_left, !missing.empty());
 }
 
 constexpr std::uint64_t no_key = ~std::uint64_t{0};
@@ -105,36 +107,46 @@ __device__ void keep_smallest(std::uint64_t& held, std::uint64_t offer) {
 }
 
 // Only the two ends of the order are ever tried, and each fits a warp, so the rest is never sorted.
-__device__ void score_categories(const Search& search, bool omits_zeros, Candidate* out,
-                                 std::uint32_t* proposal) {
+template <class Group>
+__device__ void score_categories(const Search& search, std::uint32_t* proposal) {
   static_assert(most_left_categories == warp_size);
   const int bins = search.feature.bins;
   const SplitRules& rules = search.scorer.rules();
-  const Sums listed = derive_bins(search, [](int, const Sums&) {});
-  const Sums omitted = omits_zeros ? search.op.omitted(search.total, warp_sum(listed)) : Sums{};
+  const Sums omitted = derive_bins<Group, 4>(search, [](int, const Sums&) {});
   const auto sums_of = [&](std::uint32_t bin) {
     return search.histogram.reload(bin) + (bin == search.feature.zero_bin ? omitted : Sums{});
   };
   if (bins - 1 <= few_levels) {
-    if (lane_index() == 0) *out = best_single_category(search.scorer, bins, sums_of, proposal);
+    if (Group::rank() == 0) *search.out = best_single_category(search.scorer, bins, sums_of, proposal);
     return;
   }
 
   std::uint64_t lowest = no_key;
   std::uint64_t highest = no_key;  // inverted
   int ordered = 0;
-  Sums next = sums_of(min(lane_index(), bins - 1));
-  for (int bin = lane_index(); bin - lane_index() < bins; bin += warp_size) {
+  Sums next = sums_of(min(Group::rank(), bins - 1));
+  for (int bin = Group::rank(); bin - lane_index() < bins; bin += Group::size) {
     const Sums sums = next;
-    next = sums_of(min(bin + warp_size, bins - 1));
+    next = sums_of(min(bin + Group::size, bins - 1));
     const bool counts = bin < bins && is_ordered(rules, sums);
     const std::uint64_t key = category_key(rules, sums, bin);
-    ordered += __popc(__ballot_sync(whole_warp, counts));
+    ordered += counts;
     keep_smallest(lowest, counts ? key : no_key);
     keep_smallest(highest, counts ? ~key : no_key);
   }
+  const int tried = categories_to_try(Group::sum(ordered));
+  if constexpr (Group::size > warp_size) {
+    __shared__ std::uint64_t ends[2][Group::size];
+    ends[0][Group::rank()] = lowest;
+    ends[1][Group::rank()] = highest;
+    __syncthreads();
+    if (Group::warp() != 0) return;
+    for (int i = warp_size + lane_index(); i < Group::size; i += warp_size) {
+      keep_smallest(lowest, ends[0][i]);
+      keep_smallest(highest, ends[1][i]);
+    }
+  }
 
-  const int tried = categories_to_try(ordered);
   auto* runs = reinterpret_cast<Sums*>(search.staged.bins);
   if (lane_index() < tried) {
     runs[lane_index()] = sums_of(bin_of_key(lowest));
@@ -145,20 +157,26 @@ __device__ void score_categories(const Search& search, bool omits_zeros, Candida
                             ? best_category_run(search.scorer, runs + lane_index() * warp_size, tried)
                             : Candidate{};
   const int end = shuffle(own.gain, 1) > shuffle(own.gain, 0) ? 1 : 0;
-  if (lane_index() == end) *out = own;
+  if (lane_index() == end) *search.out = own;
   proposal[lane_index()] = bin_of_key(end == 0 ? lowest : ~highest);
 }
 
-template <bool Categories>
-__global__ void __launch_bounds__(warps* warp_size, 5)
+template <int Warps>
+constexpr int resident_blocks = Warps == 1 ? 3 : 4;
+
+template <int Warps, bool Categories>
+__global__ void __launch_bounds__(threads, Categories ? 2 : resident_blocks<Warps>)
     score_kernel(const __grid_constant__ ScoreFeatures op) {
-  __shared__ Staged staged[warps];
+  using Group = SearchGroup<Warps>;
+  constexpr int groups = block_warps / Warps;
+  __shared__ Staged staged[groups];
   await_previous_kernel();
   const Growth& growth = op.growth;
   const int tree = blockIdx.y;
+  const unsigned group = threadIdx.x / Group::size;
   const unsigned task_items = 2 * growth.data.feature_count;
   const unsigned items = growth.task_counts[tree] * task_items;
-  for (unsigned item = blockIdx.x * warps + warp_index(); item < items; item += gridDim.x * warps) {
+  for (unsigned item = blockIdx.x * groups + group; item < items; item += gridDim.x * groups) {
     const int index = tree * growth.task_capacity + item / task_items;
     const int side = item % 2;
     const int f = item % task_items / 2;
@@ -167,7 +185,7 @@ __global__ void __launch_bounds__(warps* warp_size, 5)
     if (!task.open[side]) continue;
     Candidate* out = growth.side_candidates(index, side) + f;
     if (!growth.states[tree].samples(feature)) {
-      if (lane_index() == 0) *out = {};
+      if (Group::rank() == 0) *out = {};
       continue;
     }
     const Sums total = growth.side_sums(tree, task, side);
@@ -175,26 +193,38 @@ __global__ void __launch_bounds__(warps* warp_size, 5)
                         total,
                         {growth.states[tree].rules, total},
                         feature,
+                        growth.data.omits_zeros(f),
                         {growth, tree, task, side, feature},
-                        staged[warp_index()]};
+                        staged[group],
+                        out};
     if (Categories && feature.categorical()) {
-      score_categories(search, growth.data.omits_zeros(f), out, growth.proposal(index, side, feature));
+      score_categories<Group>(search, growth.proposal(index, side, feature));
     } else {
-      score_numbers(search, growth.data.omits_zeros(f), out);
+      score_numbers<Group>(search);
     }
-    __syncwarp();
+    Group::sync();
   }
+}
+
+template <int Warps>
+void launch_scores(CudaBackend& backend, const ScoreFeatures& op, Index tree_items) {
+  const Growth& growth = op.growth;
+  launch(backend, growth.categorical_features > 0 ? score_kernel<Warps, true> : score_kernel<Warps, false>,
+         {blocks_for(backend, tree_items, block_warps / Warps, resident_blocks<Warps>, growth.trees), threads,
+          growth.trees},
+         op);
 }
 
 }  // namespace
 
 void execute(CudaBackend& backend, const ScoreFeatures& op) {
-  const Growth& growth = op.growth;
-  const Index items = Index{2} * growth.task_capacity * growth.data.feature_count;
-  launch(backend, growth.categorical_features > 0 ? score_kernel<true> : score_kernel<false>,
-         {blocks_for(backend, items, warps, TUNE(T_SCORE_BLOCKS, 5), growth.trees), warps * warp_size,
-          growth.trees},
-         op);
+  const BinnedRows& data = op.growth.data;
+  const Index tree_items = Index{2} * op.growth.task_capacity * data.feature_count;
+  // A level usually has under half of the most tasks. Features with many bins give a block more to share.
+  const Index few_items =
+      TUNE(T_FEW, 8) * backend.gpu().multiprocessors * divide_up(data.most_bins, 2 * byte_bins);
+  (op.growth.trees * tree_items <= few_items ? launch_scores<block_warps> : launch_scores<1>)(backend, op,
+                                                                                              tree_items);
 }
 
 }  // namespace lockstep::cuda

@@ -23,6 +23,14 @@ using Producer = std::function<void(Index first, Index count, std::byte* out)>;
 
 /// Enqueues operations.
 using Step = std::function<void()>;
+/// Enqueues a recorded step so many times.
+using Replay = std::function<void(Index times)>;
+
+inline Replay replay_by_calling(Step step) {
+  return [step = std::move(step)](Index times) {
+    for (Index i = 0; i < times; ++i) step();
+  };
+}
 
 /// Work is ordered as it was enqueued, and only `download` waits for it.
 class Backend {
@@ -53,8 +61,8 @@ class Backend {
   virtual void run(std::size_t operation, const void* arguments) = 0;
   /// Repeats `body` while any of the `count` flags in the backend's memory is not zero.
   virtual void repeat_while_any(const std::int32_t* flags, int count, const Step& body) = 0;
-  /// Returns a step that does the same as `step`, which may not allocate, upload or download.
-  virtual Step record(const Step& step) = 0;
+  /// The step may not allocate, upload or download.
+  virtual Replay record(const Step& step) = 0;
 };
 
 struct BackendRequest {

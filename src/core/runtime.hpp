@@ -33,7 +33,9 @@ class Runtime {
     backend_->repeat_while_any(flags, count, body);
   }
   /// Records `step` for replay. Collectives pass through the host, so several ranks run it as it is.
-  Step record(const Step& step) { return replay_ && ranks().size() == 1 ? backend_->record(step) : step; }
+  Replay record(const Step& step) {
+    return replay_ && ranks().size() == 1 ? backend_->record(step) : replay_by_calling(step);
+  }
 
   [[nodiscard]] Communicator& ranks() const { return *ranks_; }
   void set_ranks(std::shared_ptr<Communicator> ranks) { ranks_ = std::move(ranks); }

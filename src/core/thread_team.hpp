@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 
 #include "core/floating_point.hpp"
@@ -22,7 +23,21 @@ class ThreadTeam {
 
   [[nodiscard]] int size() const { return threads_; }
 
-  /// Calls work(job, thread) for each job. Threads take jobs as they come free, so a busy core delays little.
+  /// Keeps the threads at hand while `body` runs on this one. A parallel region waits at both ends for every
+  /// thread, even one whose core is busy elsewhere; inside one, `run` waits only for jobs that have begun.
+  template <class Body>
+  void hold(const Body& body) const {
+    if (held_ || threads_ == 1) return body();
+    std::exception_ptr failure;
+    held_ = true;
+#pragma omp parallel num_threads(threads_)
+#pragma omp master
+    keeping_failure(failure, body);
+    held_ = false;
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  /// Calls work(job, thread) for each job. Threads take jobs as they come free.
   template <class Work>
   void run(Index jobs, const Work& work) const {
     if (jobs <= 1 || threads_ == 1) {
@@ -30,19 +45,23 @@ class ThreadTeam {
       return;
     }
     std::exception_ptr failure;
-#pragma omp parallel num_threads(threads_)
-    {
-      const StandardFloatingPoint standard;
-#pragma omp for schedule(dynamic) nowait
-      for (Index job = 0; job < jobs; ++job) {
-        try {
-          work(job, omp_get_thread_num());
-        } catch (...) {
-#pragma omp critical(lockstep_failure)
-          failure = std::current_exception();
+    std::atomic<Index> next = 0;
+    const auto take_jobs = [&](int thread) {
+      keeping_failure(failure, [&] {
+        for (Index job = next++; job < jobs; job = next++) work(job, thread);
+      });
+    };
+    hold([&] {
+      for (int thread = 1; thread < std::min<Index>(threads_, jobs); ++thread) {
+#pragma omp task default(shared) firstprivate(thread)
+        {
+          const StandardFloatingPoint standard;
+          take_jobs(thread);
         }
       }
-    }
+      take_jobs(0);
+#pragma omp taskwait
+    });
     if (failure) std::rethrow_exception(failure);
   }
 
@@ -54,7 +73,19 @@ class ThreadTeam {
   }
 
  private:
+  /// An exception may not leave an OpenMP construct.
+  template <class Body>
+  static void keeping_failure(std::exception_ptr& failure, const Body& body) {
+    try {
+      body();
+    } catch (...) {
+#pragma omp critical(lockstep_failure)
+      failure = std::current_exception();
+    }
+  }
+
   int threads_;
+  mutable bool held_ = false;
 };
 
 }  // namespace lockstep

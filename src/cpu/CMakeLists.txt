@@ -15,5 +15,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 foreach(variant IN LISTS variants)
   lockstep_add_backend(${variant} ${sources})
   target_compile_options(lockstep_${variant} PRIVATE ${flags_${variant}})
+  # The x86-64 levels leave out these instructions, which Highway would otherwise ask of its AVX targets.
+  target_compile_definitions(lockstep_${variant} PRIVATE HWY_DISABLE_PCLMUL_AES HWY_COMPILE_ONLY_STATIC)
   target_link_libraries(lockstep_${variant} PRIVATE OpenMP::OpenMP_CXX PkgConfig::highway)
 endforeach()

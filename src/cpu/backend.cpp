@@ -67,6 +67,10 @@ void CpuBackend::repeat_while_any(const std::int32_t* flags, int count, const St
   while (std::any_of(flags, flags + count, [](std::int32_t flag) { return flag != 0; })) body();
 }
 
+Replay CpuBackend::record(const Step& step) {
+  return [this, replay = replay_by_calling(step)](Index times) { threads_.hold([&] { replay(times); }); };
+}
+
 }  // namespace lockstep::cpu
 
 lockstep::Backend* lockstep_open_backend(const lockstep::BackendRequest* request) {

@@ -54,6 +54,13 @@ struct SerialTeam {
     for (int i = 0; i < n; ++i) largest = std::max<std::uint64_t>(largest, f(i));
     return largest;
   }
+  template <class F>
+  static std::uint32_t kth_largest(int n, int k, int /*bits*/, const F& f) {
+    std::vector<std::uint32_t> keys(n);
+    for (int i = 0; i < n; ++i) keys[i] = f(i);
+    std::nth_element(keys.begin(), keys.begin() + k - 1, keys.end(), std::greater{});
+    return keys[k - 1];
+  }
   template <class Test, class F>
   static int enumerate(int n, const Test& test, const F& f) {
     int passed = 0;

@@ -38,8 +38,11 @@ Binning::Binning(Runtime& runtime, Reader& x, const Schema& schema, int max_bins
       layout_.first_entry_bin = layout_.bins;
     }
   }
+  // With few rows, a GPU spends its time flushing histograms, and blocks with narrower tiles flush less.
+  constexpr Index gpu_narrow_cells = Index{1} << 22;
+  const bool narrow = runtime.traits().is_gpu && x.source().rows() * layout_.lanes < gpu_narrow_cells;
   layout_.tile_width = std::clamp(static_cast<int>(std::bit_ceil(static_cast<unsigned>(layout_.lanes))), 8,
-                                  runtime.traits().tile_width);
+                                  narrow ? 8 : runtime.traits().tile_width);
 }
 
 void Binning::add_feature(std::int32_t input, const std::vector<double>& cuts, int& categorical_features) {
@@ -61,6 +64,7 @@ void Binning::add_feature(std::int32_t input, const std::vector<double>& cuts, i
   }
   features_.push_back(feature);
   ++layout_.feature_count;
+  layout_.most_bins = std::max(layout_.most_bins, feature.bins);
   layout_.bins += (feature.bins + 1) / 2 * 2;  // an even start keeps pairs of bins in one 32-byte sector
   if (layout_.bins > 1U << 30) fail(ErrorCode::invalid_data, "the columns have more than 2^30 bins in all");
 }

@@ -13,7 +13,7 @@ constexpr Index ring_bytes = Index{32} << 20;
 constexpr Index most_ring_rounds = 128;
 constexpr double classification_max_step = 10;
 // A GPU would rather do spare work than take another step; a CPU would not.
-constexpr std::uint32_t gpu_patience = ops::key_octave / 2;
+constexpr std::uint32_t gpu_patience = ops::key_octave / 4;
 constexpr std::uint32_t cpu_patience = ops::key_octave / 16;
 
 /// This rank's first row among all ranks' rows, and their number.
@@ -68,9 +68,8 @@ Booster::Booster(Runtime& runtime, const Options& options, const Binning& binnin
 
   const Index round_nodes = Index{margins.outputs} * growth_.node_capacity;
   const Index node_words = categorical > 0 ? ops::set_words : 0;
-  const Index capacity =
-      std::clamp<Index>(ring_bytes / (round_nodes * (Index{sizeof(ops::FittedNode)} + 4 * node_words)), 1,
-                        runtime.traits().is_gpu ? most_ring_rounds : 1);
+  const Index capacity = std::clamp<Index>(
+      ring_bytes / (round_nodes * (Index{sizeof(ops::FittedNode)} + 4 * node_words)), 1, most_ring_rounds);
   const ops::Magnitudes magnitudes{arena_.zeros<std::int32_t>(2 * trees),
                                    arena_.zeros<std::int32_t>(2 * trees * ops::Magnitudes::exponents)};
   const std::uint32_t stride = ops::Magnitudes::stride(all_rows);
@@ -120,9 +119,13 @@ void Booster::add_round() {
   for (batch_ = growth_; batch_.first_output < outputs; batch_.first_output += growth_.trees) {
     batch_.trees = std::min(growth_.trees, outputs - batch_.first_output);
     start_trees();
-    // A full tree has at least these levels, and a GPU takes them sooner without the loop's test.
-    for (int level = 0; level < certain_levels_; ++level) grow_one_level();
-    runtime_.repeat_while_any(batch_.task_counts, batch_.trees, [&] { grow_one_level(); });
+    // A GPU takes longer over the loop's test than over a level with no tasks. So the levels that any full
+    // tree has come before the loop, and the rest in pairs.
+    const auto grow = [&](int levels) {
+      for (int level = 0; level < levels; ++level) grow_one_level();
+    };
+    grow(certain_levels_);
+    runtime_.repeat_while_any(batch_.task_counts, batch_.trees, [&] { grow(2); });
     finish_trees();
   }
 }

@@ -53,7 +53,7 @@ void record(std::vector<Curve>& history, Index round, std::span<const Score> sco
 /// Adds rounds to the model in batches, between which the host reads their trees and scores.
 StopReason boost(Runtime& runtime, Booster& booster, Validation& validation, const ProgressReporter& progress,
                  Model& model) {
-  const Step add_round = runtime.record([&] {
+  const Replay add_rounds = runtime.record([&] {
     booster.add_round();
     validation.score();
   });
@@ -63,7 +63,7 @@ StopReason boost(Runtime& runtime, Booster& booster, Validation& validation, con
     const Index batch = std::min({paced, model.options.rounds - done, validation.rounds_of_grace(),
                                   booster.ring_capacity() - done % booster.ring_capacity()});
     const double started = progress.seconds();
-    for (Index i = 0; i < batch; ++i) add_round();
+    add_rounds(batch);
     std::vector<Tree> trees = booster.fetch(done, batch);
     validation.fetch();
     paced = 1 + static_cast<Index>(static_cast<double>(batch) * seconds_between_fetches /

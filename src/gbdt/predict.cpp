@@ -31,13 +31,14 @@ Matrix<double> predict(Context& context, const Model& model, const Features& x, 
     const Source source(x);
     const ActiveRuntime runtime(context, {walking_seconds(model, source), source.on_device()});
     Reader reader(*runtime, source);
-    Matrix<double> result(source.rows(), model.outputs());
-    const Array<double> values = runtime->allocate<double>(std::ssize(result.values()));
+
+    const Array<double> values = runtime->allocate<double>(source.rows() * model.outputs());
     const ops::Margins margins{values.data(), model.outputs(), 1, static_cast<int>(model.outputs()),
                                link_of(model.options.objective)};
     compute_margins(*runtime, model, reader, margins);
     if (output == Output::response && margins.link != ops::Link::identity)
       runtime->run(ops::ApplyLink{margins, source.rows()});
+    Matrix<double> result(source.rows(), model.outputs());  // while a GPU still works
     if (values.size() > 0)
       runtime->backend().download(result.data(), values.data(), values.size() * Index{sizeof(double)});
     return result;

@@ -32,6 +32,7 @@ concept Reduce = requires(const Op& op, typename Op::Value value, Index i) {
 ///   team.for_each(n, f)          f(i) for i below n
 ///   team.count(n, test)          how many i pass
 ///   team.max(n, f)               the largest 64-bit unsigned f(i), or 0
+///   team.kth_largest(n, k, bits, f)   of the f(i), which are unsigned and at most 32 `bits` wide
 ///   team.enumerate(n, test, f)   f(i, how many passed before i) for each i that passes; returns the count
 template <class Op>
 concept TeamWork = requires(const Op& op) {

@@ -41,7 +41,7 @@ LOCKSTEP_SHARED Int first_where(Int begin, Int end, const Predicate& reached) {
   if (begin >= end) return end;
   // The trip count depends on the length alone, so the loop needs no unpredictable branch.
   for (Int length = end - begin; length > 1; length -= length / 2) {
-    begin += reached(begin + length / 2 - 1) ? 0 : length / 2;
+    begin += length / 2 & (static_cast<Int>(reached(begin + length / 2 - 1)) - 1);
   }
   return begin + (reached(begin) ? 0 : 1);
 }
@@ -74,6 +74,18 @@ LOCKSTEP_SHARED std::uint64_t sort_key(double value) {
 
 LOCKSTEP_SHARED double value_of_key(std::uint64_t key) {
   return std::bit_cast<double>(key >> 63 != 0 ? key ^ std::uint64_t{1} << 63 : ~key);
+}
+
+/// Reads a small aligned struct with one instruction, where nvcc would read it member by member.
+template <class T>
+LOCKSTEP_SHARED T load_whole(const T* source) {
+#if defined(__CUDA_ARCH__)
+  using Words = std::conditional_t<sizeof(T) == 16, uint4, uint2>;
+  static_assert(alignof(T) == sizeof(Words));
+  return std::bit_cast<T>(*reinterpret_cast<const Words*>(source));
+#else
+  return *source;
+#endif
 }
 
 // Atomics are for integers alone, whose sums do not depend on the order.

@@ -36,6 +36,7 @@ struct BinnedRows {
   std::uint32_t* entries = nullptr;   ///< Places in the histogram, ascending within a row.
   Run* spans = nullptr;               ///< Each row's entries; null where every row has one for each feature.
   Index entry_count = 0;
+  int most_bins = 0;  ///< Of any one feature.
 
   [[nodiscard]] LOCKSTEP_SHARED int tile_count() const {
     return static_cast<int>(divide_up(lanes, tile_width));
@@ -59,6 +60,11 @@ struct BinnedRows {
     if (feature < lanes) return columns[feature * rows + row];
     const Feature& own = features[feature];
     if (spans == nullptr) return entries[row * listed() + (feature - lanes)] - own.first_bin;
+    return listed_bin(row, own);
+  }
+
+  /// Where there are spans.
+  [[nodiscard]] LOCKSTEP_SHARED std::uint32_t listed_bin(Index row, const Feature& own) const {
     const auto [begin, end] = spans[row];
     const Index at = first_where(begin, end, [&](Index i) { return entries[i] >= own.first_bin; });
     const bool found = at < end && entries[at] - own.first_bin < static_cast<std::uint32_t>(own.bins);

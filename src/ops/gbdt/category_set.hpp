@@ -9,6 +9,7 @@ namespace lockstep::ops {
 class CategorySet {
  public:
   static constexpr int filter_words = 16;
+  static constexpr int filter_bins = 32 * filter_words;
   static constexpr int header_words = filter_words + 2;
 
   LOCKSTEP_SHARED explicit CategorySet(const std::uint32_t* words) : words_(words) {}
@@ -32,7 +33,7 @@ class CategorySet {
 
   [[nodiscard]] LOCKSTEP_SHARED bool contains(std::uint32_t bin) const {
     const bool possible = might_contain(bin);
-    if ((words_[largest_word] | bin) < 32 * filter_words) return possible;
+    if ((words_[largest_word] | bin) < filter_bins) return possible;
     for (const std::uint32_t* member = begin(); possible && member != end(); ++member) {
       if (*member == bin) return true;
     }

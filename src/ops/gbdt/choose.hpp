@@ -8,6 +8,10 @@ namespace lockstep::ops {
 inline constexpr int key_bits = 23;
 inline constexpr std::uint32_t key_octave = 1U << 12;
 
+LOCKSTEP_SHARED std::uint32_t key_of(double gain) {
+  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(gain) >> (63 - key_bits));
+}
+
 /// Gives each examined side that has a split worth making its node. Of equal gains, the earlier input wins.
 struct ChooseSplits {
   Growth growth;
@@ -66,9 +70,7 @@ struct ChooseSplits {
                     .link = is_root ? none : 2 * task.node + side,
                     .depth = task.depth,
                     .slot = task.slot_of(side)};
-    const auto own_key =
-        static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(node.gain) >> (63 - key_bits));
-    const std::uint32_t key = is_root ? own_key : lesser(own_key, growth.keys[parent]);
+    const std::uint32_t key = is_root ? key_of(node.gain) : lesser(key_of(node.gain), growth.keys[parent]);
     const bool waits = growth.can_split(tree, node.sides[0], node.depth + 1) ||
                        growth.can_split(tree, node.sides[1], node.depth + 1);
 
@@ -76,7 +78,7 @@ struct ChooseSplits {
     growth.nodes[own] = node;
     growth.branches[own] = {feature, chosen.bin, chosen.kind, chosen.missing_left, {none, none}};
     growth.keys[own] = key;
-    growth.marks[own] = waits ? Growth::waiting : 0;
+    growth.waiting[own] = waits;
     if (!is_root) growth.branches[parent].child[side] = child;
   }
 };

@@ -21,7 +21,7 @@ struct GatherDenseKeys {
     }
   }
 
-  static constexpr Index group = 8;  // columns that share a cache line of a row
+  static constexpr Index group = 16;  // columns that share a cache line of a row
 };
 
 /// Moves each stored column's cursor on by its entries, writing their keys there if `keys` is given.
@@ -100,15 +100,17 @@ struct FindCuts {
 
     std::int32_t count = 0;
     for (Index at = 0; at < size && count < bins - 1;) {
-      const Index share = light_rows / greater<Index>(bins - count - heavy_values, 1);
+      const Index light_bins = bins - count - heavy_values;
+      const Index share = light_rows / greater<Index>(light_bins, 1);
       const Run run = run_around(sample, size, lesser(at + clamped<Index>(share, 1, full_bin), size) - 1);
       const bool heavy = run.end - run.begin >= full_bin;
-      const Index end = heavy && run.begin > at ? run.begin : run.end;
-      if (heavy && end == run.end) {
-        --heavy_values;
-      } else {
-        light_rows -= end - at;
-      }
+      // The rows before a heavy value get a bin of their own, unless they are few and bins are short.
+      const Index before = run.begin - at;
+      const bool stops_short =
+          heavy && before > 0 && light_bins > 0 && (light_bins > heavy_values || 2 * before > share);
+      const Index end = stops_short ? run.begin : run.end;
+      heavy_values -= heavy && !stops_short ? 1 : 0;
+      light_rows -= (heavy ? run.begin : run.end) - at;
       if (end < size) out[count++] = between(value_of_key(sample[end - 1]), value_of_key(sample[end]));
       at = end;
     }

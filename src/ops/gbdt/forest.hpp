@@ -51,7 +51,7 @@ struct Forest {
     for (std::uint32_t all = 0; (all & ForestNode::leaf) == 0;) {
       all = ForestNode::leaf;
       for (int lane = 0; lane < Lanes; ++lane) {
-        const ForestNode node = nodes[at[lane]];
+        const ForestNode node = load_whole(nodes + at[lane]);
         const std::uint32_t onward = next<Categories>(node, value(lane, node.column()));
         at[lane] = lesser(onward, node.left + (node.is(ForestNode::leaf) ? 0 : 1));
         all &= node.column_and_flags;

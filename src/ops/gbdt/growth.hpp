@@ -143,7 +143,8 @@ struct Growth {
 
   /// The least gain on the path to each node, as its leading bits; 0 for a node that is not in the tree.
   std::uint32_t* keys;
-  std::uint8_t* marks;
+  std::uint32_t* ranks;  ///< PlanSplits' working copy of the keys.
+  bool* waiting;         ///< Whether the node's sides have yet to be examined.
   Node* nodes;
   Branch* branches;
   std::uint32_t* sets;
@@ -154,9 +155,6 @@ struct Growth {
   std::uint8_t* slot_taken;
   Candidate* candidates;     ///< [task][side][feature]
   std::uint32_t* proposals;  ///< [task][side][categorical feature][most_left_categories]: a candidate's bins.
-
-  static constexpr std::uint8_t waiting = 1;  ///< Mark: the node's sides have yet to be examined.
-  static constexpr std::uint8_t popped = 2;   ///< Mark: see PlanSplits::pop_ties.
 
   [[nodiscard]] LOCKSTEP_SHARED int all_tasks() const { return trees * task_capacity; }
   [[nodiscard]] LOCKSTEP_SHARED Index node_index(int tree, int node) const {
@@ -192,16 +190,5 @@ struct Growth {
            static_cast<double>(sums.rows) >= 2 * rules.min_rows;
   }
 };
-
-/// The k-th largest of key(0) to key(n - 1), found bit by bit.
-template <class Team, class Key>
-LOCKSTEP_SHARED std::uint32_t kth_largest(Team& team, int n, int k, int bits, const Key& key) {
-  std::uint32_t found = 0;
-  for (int bit = bits - 1; bit >= 0; --bit) {
-    const std::uint32_t trial = found | 1U << bit;
-    if (team.count(n, [&](int i) { return key(i) >= trial; }) >= k) found = trial;
-  }
-  return found;
-}
 
 }  // namespace lockstep::ops

@@ -19,18 +19,20 @@ struct PlanSplits {
   [[nodiscard]] LOCKSTEP_SHARED int teams() const { return growth.trees; }
   [[nodiscard]] LOCKSTEP_SHARED int width() const { return growth.node_capacity; }
 
+  static constexpr std::uint32_t popped = (1U << key_bits) - 1;  ///< A rank above the key of any finite gain.
+  static constexpr std::uint32_t tied = 1;
+
   /// One tree's part of the arrays.
   struct Pool {
     int tree;
     int used;
     std::uint32_t* keys;
-    std::uint8_t* marks;
+    std::uint32_t* ranks;
+    bool* waiting;
     Node* nodes;
     Task* tasks;
 
-    [[nodiscard]] LOCKSTEP_SHARED bool waits(int i) const {
-      return keys[i] != 0 && (marks[i] & Growth::waiting) != 0;
-    }
+    [[nodiscard]] LOCKSTEP_SHARED bool waits(int i) const { return keys[i] != 0 && waiting[i]; }
   };
 
   template <class Team>
@@ -42,7 +44,8 @@ struct PlanSplits {
     const Pool pool{tree,
                     state.used_nodes,
                     growth.keys + first,
-                    growth.marks + first,
+                    growth.ranks + first,
+                    growth.waiting + first,
                     growth.nodes + first,
                     growth.tasks + Index{tree} * growth.task_capacity};
     const std::uint32_t hoped_key = state.last_weakest_key;
@@ -80,45 +83,60 @@ struct PlanSplits {
     });
   }
 
+  /// Ranks start as the keys. Nodes that tie for the last place are ranked again, by the least gain on the
+  /// part of their path that the queue has not yet popped, until the line between in and out is sharp.
   template <class Team>
   LOCKSTEP_SHARED void keep_first_pops(Team& team, const Pool& pool) const {
-    const std::uint32_t last =
-        kth_largest(team, pool.used, growth.max_splits, key_bits, [&](int i) { return pool.keys[i]; });
-    const int room = growth.max_splits - team.count(pool.used, [&](int i) { return pool.keys[i] > last; });
-    const bool all_ties_fit = team.count(pool.used, [&](int i) { return pool.keys[i] == last; }) == room;
-    if (!all_ties_fit) pop_ties(team, pool, last, room);
+    const std::uint32_t* ranks = pool.keys;
+    const auto rank = [&](int i) { return ranks[i]; };
+    const auto fills_tree = [&](std::uint32_t bar) {
+      return team.count(pool.used, [&](int i) { return ranks[i] >= bar; }) == growth.max_splits;
+    };
+    std::uint32_t last = team.kth_largest(pool.used, growth.max_splits, key_bits, rank);
+    while (!fills_tree(last)) {
+      team.for_each(pool.used, [&](int i) {
+        pool.ranks[i] = ranks[i] > last ? popped : ranks[i] == last ? tied : 0;
+      });
+      ranks = pool.ranks;
+      pop_best(team, pool);
+      if (fills_tree(last = popped)) break;
+      team.for_each(pool.used, [&](int i) {
+        if (pool.ranks[i] == tied) pool.ranks[i] = least_unpopped_key(pool, i);
+      });
+      last = team.kth_largest(pool.used, growth.max_splits, key_bits, rank);
+    }
     team.for_each(pool.used, [&](int i) {
-      const bool stays = pool.keys[i] > last ||
-                         (pool.keys[i] == last && (all_ties_fit || (pool.marks[i] & Growth::popped) != 0));
-      if (stays) {
-        pool.marks[i] &= Growth::waiting;
-      } else if (pool.keys[i] != 0) {
-        const std::int32_t link = pool.nodes[i].link;
-        growth.branches[growth.node_index(pool.tree, link / 2)].child[link % 2] = none;
-        pool.keys[i] = 0;
-      }
+      if (ranks[i] >= last || pool.keys[i] == 0) return;
+      const std::int32_t link = pool.nodes[i].link;
+      growth.branches[growth.node_index(pool.tree, link / 2)].child[link % 2] = none;
+      pool.keys[i] = 0;
     });
   }
 
-  /// Keys do not order the nodes that share the last one, so this runs the queue itself on them.
+  /// One step of the queue itself, on exact gains, so that ranking again always makes progress.
   template <class Team>
-  LOCKSTEP_SHARED static void pop_ties(Team& team, const Pool& pool, std::uint32_t last, int pops) {
-    const auto was_popped = [&](int i) {
-      return pool.keys[i] > last || (pool.marks[i] & Growth::popped) != 0;
-    };
+  LOCKSTEP_SHARED static void pop_best(Team& team, const Pool& pool) {
     const auto queued_gain = [&](int i) -> std::uint64_t {
-      if (pool.keys[i] != last || was_popped(i)) return 0;
+      if (pool.ranks[i] != tied) return 0;
       const Node& node = pool.nodes[i];
-      return node.link == none || was_popped(node.link / 2) ? std::bit_cast<std::uint64_t>(node.gain) : 0;
+      return node.link == none || pool.ranks[node.link / 2] == popped
+                 ? std::bit_cast<std::uint64_t>(node.gain)
+                 : 0;
     };
-    for (; pops > 0; --pops) {
-      const std::uint64_t gain = team.max(pool.used, queued_gain);
-      const std::uint64_t path =
-          team.max(pool.used, [&](int i) { return queued_gain(i) == gain ? pool.nodes[i].path : 0; });
-      team.for_each(pool.used, [&](int i) {
-        if (pool.keys[i] == last && pool.nodes[i].path == path) pool.marks[i] |= Growth::popped;
-      });
-    }
+    const std::uint64_t gain = team.max(pool.used, queued_gain);
+    const std::uint64_t path =
+        team.max(pool.used, [&](int i) { return queued_gain(i) == gain ? pool.nodes[i].path : 0; });
+    team.for_each(pool.used, [&](int i) {
+      if (pool.ranks[i] == tied && pool.nodes[i].path == path) pool.ranks[i] = popped;
+    });
+  }
+
+  /// Other threads are ranking the ancestors meanwhile, but never as popped.
+  LOCKSTEP_SHARED static std::uint32_t least_unpopped_key(const Pool& pool, int node) {
+    std::uint32_t key = popped;
+    for (; pool.ranks[node] != popped; node = pool.nodes[node].link / 2)
+      key = lesser(key, key_of(pool.nodes[node].gain));
+    return key;
   }
 
   /// Waiting nodes keep their histograms while that leaves two slots for each task.
@@ -161,7 +179,7 @@ struct PlanSplits {
                                                                                                 : 1);
     task.open = {growth.can_split(pool.tree, node.sides[0], task.depth),
                  growth.can_split(pool.tree, node.sides[1], task.depth)};
-    pool.marks[task.node] = 0;
+    pool.waiting[task.node] = false;
     return task;
   }
 };

@@ -31,7 +31,7 @@ struct StartTrees {
     const auto column_bits = [&](int f) { return keyed_bits(column_key, growth.data.features[f].input); };
     const int features = growth.data.feature_count;
     const std::uint32_t least_column_bits =
-        sampled_features < features ? kth_largest(team, features, sampled_features, 32, column_bits) : 0;
+        sampled_features < features ? team.kth_largest(features, sampled_features, 32, column_bits) : 0;
 
     team.for_each(state.used_nodes, [&](int node) { growth.keys[growth.node_index(tree, node)] = 0; });
     team.once([&] {
