@@ -13,7 +13,8 @@ namespace {
 
 using gbdt::Objective;
 
-std::vector<ReferenceColumn> columns_that_vary(const gbdt::Model& model, const Matrix<float>& x) {
+/// Those that column sampling draws from: the categorical ones, and numbers that vary.
+std::vector<ReferenceColumn> usable_columns(const gbdt::Model& model, const Matrix<float>& x) {
   Context context({.device = "cpu", .threads = 1});
   const ActiveRuntime runtime(context, {});
   const Source source{Features(x)};
@@ -34,7 +35,8 @@ std::vector<ReferenceColumn> columns_that_vary(const gbdt::Model& model, const M
                               : field.categorical ? naive_level(field, value)
                                                   : static_cast<int>(place));
     }
-    if (std::ranges::count(column.places, column.places[0]) < x.rows()) columns.push_back(std::move(column));
+    if (column.levels > 0 || std::ranges::count(column.places, column.places[0]) < x.rows())
+      columns.push_back(std::move(column));
   }
   return columns;
 }
@@ -131,7 +133,7 @@ struct Turn {
 
 /// With `retraces`, the margins follow the model's own trees.
 std::vector<gbdt::Tree> boost(const gbdt::Model& model, const LabelledRows& data, bool retraces) {
-  const std::vector<ReferenceColumn> columns = columns_that_vary(model, data.x);
+  const std::vector<ReferenceColumn> columns = usable_columns(model, data.x);
   Matrix<double> margins = naive_margins({model.options, model.schema, model.base_scores, {}, {}}, data.x);
   std::vector<gbdt::Tree> trees;
   for (Index round = 0; round < model.options.rounds; ++round) {

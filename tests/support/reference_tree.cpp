@@ -133,7 +133,8 @@ class Search {
         rows_in_group += group(order[i].second).rows;
         if (std::min(rows_in_group, total_.rows - left.rows) < options_.min_category_rows || !allowed(left))
           continue;
-        rows_in_group = 0;
+        // A group that L1 cancels on both sides is too small, like one that the rules forbid.
+        if (worth(left, 0) + worth(total_ - left, 0) > 0) rows_in_group = 0;
         offer_levels(left, levels, options_.l2 + options_.category_l2);
       }
     }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <ranges>
 
 #include "support/boosting_parts.hpp"
 #include "support/devices.hpp"
@@ -27,8 +26,8 @@ struct Scene {
     const double value = problem.x(row, feature.input);
     if (std::isnan(value)) return 0;
     if (feature.categorical()) return naive_level(plan.model().schema.inputs[feature.input], value) + 1;
-    return *std::ranges::partition_point(std::views::iota(1, feature.bins),
-                                         [&](int b) { return plan.binning().threshold(feature, b) < value; });
+    return ops::first_where(1, feature.bins,
+                            [&](int b) { return value <= plan.binning().threshold(feature, b); });
   }
 
   /// The rounded gradients of some records, by row.
