@@ -25,7 +25,7 @@ file(GLOB parquet_library "${wheel}/libparquet.so.*00")
 if(NOT wheel OR NOT arrow_library OR NOT parquet_library)
   message(FATAL_ERROR
     "The file readers and the tool need Apache Arrow ${oldest_arrow} or newer, and none was found. Do one of these:\n"
-    "  run ./dev demo, which installs the pyarrow wheel into build/venv\n"
+    "  run ./dev build, which installs the pyarrow wheel into build/venv\n"
     "  install libarrow-dev and libparquet-dev: https://arrow.apache.org/install/\n"
     "  pass -DLOCKSTEP_PYARROW_DIR=<site-packages>/pyarrow\n"
     "  pass -DLOCKSTEP_IO=OFF to build the library alone\n")

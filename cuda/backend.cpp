@@ -5,16 +5,12 @@
 
 #include <cstdlib>
 
-#include "cuda/tune.hpp"
-
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
 
 /// Kept in the pool between calls, so that small ones never wait for the driver.
 constexpr std::size_t idle_pool_bytes = std::size_t{256} << 20;
 constexpr int turing_shared_bytes = 64 << 10;
-constexpr const char* fork_advice =
-    "CUDA cannot be used in a process forked from one that started it; use the CPU, or exec";
 
 Gpu describe_gpu(int device) {
   cudaDeviceProp properties{};
@@ -27,7 +23,7 @@ Gpu describe_gpu(int device) {
     cudaGetLastError();
     fail(ErrorCode::backend_unavailable, "this build has no code for the ", gpu.name);
   }
-  gpu.overlaps_launches = architecture >= 90 && TUNE(T_PDL, 1);
+  gpu.overlaps_launches = architecture >= 90;
   // Lets tests take the paths of the oldest supported GPU on a newer one.
   if (std::getenv("LOCKSTEP_CUDA_PORTABLE") != nullptr) {
     gpu.shared_bytes = turing_shared_bytes;
@@ -52,10 +48,10 @@ void require_device(int device) {
   cudaDriverGetVersion(&driver);
   if (driver == 0) fail(ErrorCode::backend_unavailable, "no NVIDIA driver is installed");
   int count = 0;
-  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-    fail(ErrorCode::backend_unavailable, "CUDA does not start: ", cudaGetErrorString(status),
-         status == cudaErrorInitializationError ? concat(" (", fork_advice, ")") : "");
-  }
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInitializationError) check(status, "starting");
+  if (status != cudaSuccess)
+    fail(ErrorCode::backend_unavailable, "CUDA does not start: ", cudaGetErrorString(status));
   if (device < 0 || device >= count)
     fail(ErrorCode::backend_unavailable, "there is no such GPU among the ", count, " here");
 }
@@ -136,10 +132,10 @@ void CudaBackend::download(void* host, const void* memory, Index bytes) {
   check(cudaStreamSynchronize(stream_), "running kernels");
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda
 
 lockstep::Backend* lockstep_open_backend(const lockstep::BackendRequest* request) {
-  lockstep::cuda::require_device(request->device);
-  const lockstep::cuda::CurrentDevice current(request->device);
-  return new lockstep::cuda::CudaBackend(*request);
+  lockstep::ops::cuda::require_device(request->device);
+  const lockstep::ops::cuda::CurrentDevice current(request->device);
+  return new lockstep::ops::cuda::CudaBackend(*request);
 }

@@ -8,7 +8,7 @@
 #include "cuda/handles.hpp"
 #include "cuda/staging.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 
 /// What kernels are sized and chosen by.
 struct Gpu {
@@ -72,4 +72,4 @@ class CudaBackend final : public Backend {
 /// Finds the architecture that the current GPU's code was compiled for. Fails where this build has none.
 cudaError_t probe_kernels(int& architecture);
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

@@ -4,7 +4,7 @@
 #include "cuda/launch.cuh"
 #include "ops/kinds.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 
 inline constexpr int generic_threads = 256;
 
@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(generic_threads) map_kernel(const __grid_const
     op(i);
 }
 
-template <ops::Map Op>
+template <Map Op>
 void execute(CudaBackend& backend, const Op& op) {
   launch(backend, map_kernel<Op>, {blocks_for(backend, op.size(), generic_threads, 32), generic_threads}, op);
 }
@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(generic_threads)
   if (threadIdx.x == 0) op.finish(total);
 }
 
-template <ops::Reduce Op>
+template <Reduce Op>
 void execute(CudaBackend& backend, const Op& op) {
   auto* parts = static_cast<typename Op::Value*>(backend.scratch());
   const Index blocks = std::min<Index>(blocks_for(backend, op.size(), generic_threads, 4),
@@ -92,7 +92,7 @@ class BlockTeam {
   template <class F>
   __device__ std::uint64_t max(int n, const F& f) const {
     std::uint64_t largest = 0;
-    for (int i = threadIdx.x; i < n; i += blockDim.x) largest = ops::greater<std::uint64_t>(largest, f(i));
+    for (int i = threadIdx.x; i < n; i += blockDim.x) largest = greater<std::uint64_t>(largest, f(i));
     largest = warp_max(largest);
     return blockDim.x == warp_size ? largest : warp_max(exchange(largest));
   }
@@ -156,11 +156,11 @@ __global__ void __launch_bounds__(widest_team) team_kernel(const __grid_constant
   op(team, static_cast<int>(blockIdx.x));
 }
 
-template <ops::TeamWork Op>
+template <TeamWork Op>
 void execute(CudaBackend& backend, const Op& op) {
   const int threads =
       std::clamp((op.width() + warp_size - 1) / warp_size * warp_size, warp_size, widest_team);
   launch(backend, team_kernel<Op>, {op.teams(), threads}, op);
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

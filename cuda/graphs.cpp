@@ -3,9 +3,8 @@
 #include <utility>
 
 #include "cuda/backend.hpp"
-#include "cuda/tune.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
 
 /// Appends a node to the graph that `stream` is capturing. CUDA 13 gave these calls' later forms the plain
@@ -55,7 +54,6 @@ void CudaBackend::capture(cudaGraph_t graph, const Step& step) {
 }
 
 Replay CudaBackend::record(const Step& step) {
-  if (TUNE(T_NO_GRAPH, 0)) return replay_by_calling(step);
   const auto graph = make<Graph>("creating a graph", cudaGraphCreate, 0U);
   capture(graph.get(), step);
   const std::shared_ptr executable =
@@ -84,4 +82,4 @@ void CudaBackend::repeat_while_any(const std::int32_t* flags, int count, const S
   });
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

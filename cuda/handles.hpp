@@ -7,11 +7,16 @@
 
 #include "core/text.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
+
+inline constexpr const char* fork_advice =
+    "CUDA cannot be used in a process forked from one that started it; use the CPU, or exec";
 
 inline void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // so that a later launch does not report it again
+  if (status == cudaErrorInitializationError)
+    fail(ErrorCode::backend_unavailable, "CUDA does not start. ", fork_advice);
   fail(status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::backend_failure,
        "CUDA failed while ", doing, ": ", cudaGetErrorString(status));
 }
@@ -54,4 +59,4 @@ class CurrentDevice {
   int previous_ = -1;
 };
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

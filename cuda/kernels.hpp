@@ -14,15 +14,15 @@ struct FindLeaves;
 struct WalkForest;
 }  // namespace lockstep::ops
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 
-void execute(CudaBackend& backend, const ops::SortSegments& op);
-void execute(CudaBackend& backend, const ops::SortRanking& op);
-void execute(CudaBackend& backend, const ops::ComputeGradients& op);
-void execute(CudaBackend& backend, const ops::RoundGradients& op);
-void execute(CudaBackend& backend, const ops::BuildChildren& op);
-void execute(CudaBackend& backend, const ops::ScoreFeatures& op);
-void execute(CudaBackend& backend, const ops::FindLeaves& op);
-void execute(CudaBackend& backend, const ops::WalkForest& op);
+void execute(CudaBackend& backend, const SortSegments& op);
+void execute(CudaBackend& backend, const SortRanking& op);
+void execute(CudaBackend& backend, const ComputeGradients& op);
+void execute(CudaBackend& backend, const RoundGradients& op);
+void execute(CudaBackend& backend, const BuildChildren& op);
+void execute(CudaBackend& backend, const ScoreFeatures& op);
+void execute(CudaBackend& backend, const FindLeaves& op);
+void execute(CudaBackend& backend, const WalkForest& op);
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

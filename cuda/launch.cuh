@@ -7,10 +7,9 @@
 #include <array>
 
 #include "cuda/backend.hpp"
-#include "cuda/tune.hpp"
 #include "ops/shared.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 
 inline constexpr int warp_size = 32;
 inline constexpr unsigned whole_warp = 0xFFFFFFFF;
@@ -58,7 +57,7 @@ void launch(CudaBackend& backend, void (*kernel)(Parameters...), const Grid& gri
 /// Blocks for `items` at `per_block` each, but no more than `per_multiprocessor` on each over all layers.
 inline Index blocks_for(const CudaBackend& backend, Index items, Index per_block, int per_multiprocessor,
                         int layers = 1) {
-  return std::min(ops::divide_up(items, per_block),
+  return std::min(divide_up(items, per_block),
                   std::max<Index>(1, backend.gpu().multiprocessors * per_multiprocessor / layers));
 }
 
@@ -139,4 +138,4 @@ __device__ __forceinline__ T warp_running_sum(T value) {
   return value;
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

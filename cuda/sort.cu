@@ -9,7 +9,7 @@
 #include "ops/data.hpp"
 #include "ops/metrics.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
 
 /// CUB leaves its result in whichever buffer its last pass wrote.
@@ -27,7 +27,7 @@ struct NegativeRowWeight {
 
 }  // namespace
 
-void execute(CudaBackend& backend, const ops::SortSegments& op) {
+void execute(CudaBackend& backend, const SortSegments& op) {
   if (op.size == 0) return;
   cub::DoubleBuffer keys(op.keys, op.spare);
   std::size_t bytes = 0;
@@ -45,13 +45,13 @@ void execute(CudaBackend& backend, const ops::SortSegments& op) {
   bring_back(backend, keys, op.keys, op.size);
 }
 
-void execute(CudaBackend& backend, const ops::SortRanking& op) {
+void execute(CudaBackend& backend, const SortRanking& op) {
   const auto& [rows, keys, weights, below] = op.ranking;
   cub::DoubleBuffer key_buffers(keys, op.workspace);
   cub::DoubleBuffer weight_buffers(weights, reinterpret_cast<std::int64_t*>(op.workspace + rows));
   // CUB refuses a workspace that is too small.
   void* workspace = op.workspace + 2 * rows;
-  std::size_t bytes = (ops::SortRanking::workspace_size(rows) - 2 * rows) * sizeof(std::uint64_t);
+  std::size_t bytes = (SortRanking::workspace_size(rows) - 2 * rows) * sizeof(std::uint64_t);
   const auto count = static_cast<int>(rows);
   check(cub::DeviceRadixSort::SortPairs(workspace, bytes, key_buffers, weight_buffers, count, 0, 64,
                                         backend.stream()),
@@ -65,4 +65,4 @@ void execute(CudaBackend& backend, const ops::SortRanking& op) {
         "summing");
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

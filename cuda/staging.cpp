@@ -1,13 +1,11 @@
 #include "cuda/staging.hpp"
 
-#include "cuda/tune.hpp"
-
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
 
 // Tuned to fill PCIe 5 while pinning little.
-const int most_threads = TUNE(T_STAGE_THREADS, 12);
-const Index buffer_bytes = Index{TUNE(T_STAGE_KB, 2048)} << 10;
+constexpr int most_threads = 12;
+constexpr Index buffer_bytes = Index{2} << 20;
 
 }  // namespace
 
@@ -48,4 +46,4 @@ void Staging::upload(cudaStream_t stream, void* memory, Index items, Index item_
   });
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

@@ -6,7 +6,7 @@
 #include "core/thread_team.hpp"
 #include "cuda/handles.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 
 /// Uploads through pinned buffers that several threads fill. One thread copying pageable memory reaches
 /// a sixth of the bus's speed, and pinning the caller's own pages would cost more than the copy.
@@ -29,4 +29,4 @@ class Staging {
   std::vector<Lane> lanes_;
 };
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

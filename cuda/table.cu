@@ -3,7 +3,7 @@
 #include "cuda/kernels.hpp"
 #include "ops/table.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
 
 /// One warp.
@@ -18,7 +18,7 @@ __global__ void condition_kernel(cudaGraphConditionalHandle condition, const std
 }  // namespace
 
 void CudaBackend::run(std::size_t operation, const void* arguments) {
-  static const auto table = ops::make_table<CudaBackend>(ops::Operations{});
+  static const auto table = make_table<CudaBackend>(Operations{});
   table.at(operation)(*this, arguments);
 }
 
@@ -28,9 +28,9 @@ void CudaBackend::set_condition(cudaGraphConditionalHandle condition, const std:
 
 cudaError_t probe_kernels(int& architecture) {
   cudaFuncAttributes attributes{};
-  const cudaError_t status = cudaFuncGetAttributes(&attributes, map_kernel<ops::ApplyLink>);
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, map_kernel<ApplyLink>);
   architecture = attributes.ptxVersion;
   return status;
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

@@ -5,9 +5,8 @@
 
 #include "support/scenarios.hpp"
 
+namespace lockstep {
 namespace {
-
-using namespace lockstep;
 
 struct Outcome {
   std::vector<std::byte> model;
@@ -42,9 +41,7 @@ bool compare(const std::string& device, const std::vector<Outcome>& expected) {
   return differing == 0 && largest == 0;
 }
 
-}  // namespace
-
-int main() try {
+bool all_devices_agree() {
   std::vector<DeviceInfo> all = devices();
   const auto last_cpu = std::find_if(all.rbegin(), all.rend(), [](const DeviceInfo& device) {
     return device.available && device.name.starts_with("cpu");
@@ -59,8 +56,13 @@ int main() try {
       std::printf("%-7s %-13s not run: %s\n", "gbdt", device.name.c_str(), device.detail.c_str());
     if (device.available && device.name != reference) agree &= compare(device.name, expected);
   }
-  return agree ? 0 : 1;
-} catch (const std::exception& error) {
+  return agree;
+}
+
+}  // namespace
+}  // namespace lockstep
+
+int main() try { return lockstep::all_devices_agree() ? 0 : 1; } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
 }

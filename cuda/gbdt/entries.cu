@@ -1,10 +1,8 @@
 // Histograms of the listed features. `row_threads` neighbouring threads share a row's entries.
 #include "cuda/gbdt/segments.cuh"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
-
-using namespace ops;
 
 constexpr int threads = histogram_threads;
 constexpr int in_flight = 4;
@@ -86,4 +84,4 @@ void sum_entries(CudaBackend& backend, const Growth& growth) {
   launch_entries<few_bins>(backend, growth);
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

@@ -3,10 +3,8 @@
 #include "cuda/launch.cuh"
 #include "ops/gbdt/gradients.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
-
-using namespace ops;
 
 constexpr int threads = 256;
 constexpr int warps = threads / warp_size;
@@ -130,4 +128,4 @@ void execute(CudaBackend& backend, const RoundGradients& op) {
          op);
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

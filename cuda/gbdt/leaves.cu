@@ -5,10 +5,8 @@
 #include "cuda/launch.cuh"
 #include "ops/gbdt/leaves.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
-
-using namespace ops;
 
 constexpr int threads = 512;
 /// 16-bit remainders cannot overflow a 32-bit sum within this many rows.
@@ -138,4 +136,4 @@ void execute(CudaBackend& backend, const FindLeaves& op) {
          {blocks, threads, growth.trees, lane_bytes + (holds_tree ? tree_bytes : 0)}, op, held_lanes);
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

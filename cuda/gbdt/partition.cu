@@ -4,10 +4,8 @@
 #include "cuda/gbdt/children.cuh"
 #include "cuda/gbdt/work_list.cuh"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
-
-using namespace ops;
 
 constexpr int threads = 256;
 constexpr int resident_blocks = 4;
@@ -131,4 +129,4 @@ void partition_and_clear(CudaBackend& backend, const Growth& growth, WholeTasks 
   (fills_gpu ? launch_partition<8> : launch_partition<2>)(backend, growth, whole);
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

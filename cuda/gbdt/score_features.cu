@@ -4,10 +4,8 @@
 #include "cuda/kernels.hpp"
 #include "ops/gbdt/histograms.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
-
-using namespace ops;
 
 constexpr int block_warps = 8;
 constexpr int threads = block_warps * warp_size;
@@ -221,10 +219,9 @@ void execute(CudaBackend& backend, const ScoreFeatures& op) {
   const BinnedRows& data = op.growth.data;
   const Index tree_items = Index{2} * op.growth.task_capacity * data.feature_count;
   // A level usually has under half of the most tasks. Features with many bins give a block more to share.
-  const Index few_items =
-      TUNE(T_FEW, 8) * backend.gpu().multiprocessors * divide_up(data.most_bins, 2 * byte_bins);
+  const Index few_items = 12 * backend.gpu().multiprocessors * divide_up(data.most_bins, 2 * byte_bins);
   (op.growth.trees * tree_items <= few_items ? launch_scores<block_warps> : launch_scores<1>)(backend, op,
                                                                                               tree_items);
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

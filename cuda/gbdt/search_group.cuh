@@ -3,7 +3,7 @@
 #include "cuda/launch.cuh"
 #include "ops/gbdt/split_gain.hpp"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 
 /// The threads that search one feature: a warp, or a block of `Warps` warps.
 template <int Warps>
@@ -35,27 +35,26 @@ class SearchGroup {
   }
 
   /// Over the threads before this one.
-  __device__ static ops::Sums sum_before(const ops::Sums& value) {
-    const ops::Sums through = warp_running_sum(value);
-    ops::Sums before = through - value;
+  __device__ static Sums sum_before(const Sums& value) {
+    const Sums through = warp_running_sum(value);
+    Sums before = through - value;
     if constexpr (Warps > 1) {
-      for_each_warp(through,
-                    [&](int w, const ops::Sums& part) { before = w < warp() ? before + part : before; });
+      for_each_warp(through, [&](int w, const Sums& part) { before = w < warp() ? before + part : before; });
     }
     return before;
   }
 
-  __device__ static ops::Threshold best(const ops::Threshold& own) {
+  __device__ static Threshold best(const Threshold& own) {
     // Scores are not negative, so their bits sort as they do.
     const auto score = std::bit_cast<double>(warp_max(std::bit_cast<std::uint64_t>(own.score)));
-    ops::Threshold winner{
+    Threshold winner{
         score, static_cast<int>(~warp_max(own.score == score ? ~static_cast<std::uint32_t>(own.order) : 0))};
     if constexpr (Warps > 1) {
-      for_each_warp(ops::Threshold{winner},
-                    [&](int, const ops::Threshold& other) { winner = other.beats(winner) ? other : winner; });
+      for_each_warp(Threshold{winner},
+                    [&](int, const Threshold& other) { winner = other.beats(winner) ? other : winner; });
     }
     return winner;
   }
 };
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

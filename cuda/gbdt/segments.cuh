@@ -6,7 +6,7 @@
 #include "cuda/gbdt/children.cuh"
 #include "cuda/gbdt/work_list.cuh"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 
 inline constexpr int histogram_threads = 1024;
 /// 16-bit values cannot overflow a plane within this many rows.
@@ -17,28 +17,26 @@ inline constexpr Index segment_cost = 1024;
 struct Segment {
   int tree;
   int tile;
-  ops::Histogram out;
-  const ops::Record* records;
+  Histogram out;
+  const Record* records;
   int count;
   bool whole;
 };
 
 template <class Add>
-__device__ void for_each_segment(const ops::Growth& growth, int tiles, WholeTasks whole_tasks,
-                                 const Add& add) {
-  using ops::greater, ops::lesser;
-  __shared__ WorkList<histogram_threads, 2 * ops::most_tasks> work;
+__device__ void for_each_segment(const Growth& growth, int tiles, WholeTasks whole_tasks, const Add& add) {
+  __shared__ WorkList<histogram_threads, 2 * most_tasks> work;
   const int sides = 2 * growth.all_tasks();
   work.build(sides, [&](int i) -> Index {
-    const ops::Task& task = growth.tasks[i / 2];
+    const Task& task = growth.tasks[i / 2];
     const auto [begin, end] = task.side_records(i % 2);
     return task.builds(i % 2) ? tiles * (end - begin + segment_cost) : 0;
   });
-  const Index share = greater(ops::divide_up(work.begin(sides), gridDim.x), segment_cost);
+  const Index share = greater(divide_up(work.begin(sides), gridDim.x), segment_cost);
   const Index share_end = lesser((blockIdx.x + 1) * share, work.begin(sides));
   for (Index at = blockIdx.x * share; at < share_end;) {
     const int i = work.item_at(sides, at);
-    const ops::Task& task = growth.tasks[i / 2];
+    const Task& task = growth.tasks[i / 2];
     const int tree = i / 2 / growth.task_capacity;
     const auto [begin, end] = task.side_records(i % 2);
     // A tile's stretch is the cost of a segment and then its records.
@@ -90,14 +88,14 @@ __device__ inline void flush(const Segment& segment, std::uint32_t bin, int plan
     if (!segment.whole && sum != 0) atomicAdd(segment.out.counts + bin, sum);
   } else {
     if (segment.whole) *half = sum;
-    if (!segment.whole && sum != 0) ops::atomic_add(half, std::int64_t{sum});
+    if (!segment.whole && sum != 0) atomic_add(half, std::int64_t{sum});
   }
 }
 
-__device__ inline void add_globally(const ops::Histogram& out, std::uint32_t bin, const ops::Sums& sums) {
-  ops::atomic_add(&out.bins[bin].gradient, sums.gradient);
-  ops::atomic_add(&out.bins[bin].hessian, sums.hessian);
+__device__ inline void add_globally(const Histogram& out, std::uint32_t bin, const Sums& sums) {
+  atomic_add(&out.bins[bin].gradient, sums.gradient);
+  atomic_add(&out.bins[bin].hessian, sums.hessian);
   if (out.counts != nullptr && sums.rows != 0) atomicAdd(out.counts + bin, 1);
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

@@ -5,10 +5,8 @@
 // another copy of the lanes. So the 32 threads are always in 32 different banks, whatever the bins.
 #include "cuda/gbdt/segments.cuh"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 namespace {
-
-using namespace ops;
 
 constexpr int threads = histogram_threads;
 
@@ -153,4 +151,4 @@ void sum_tiles(CudaBackend& backend, const Growth& growth, WholeTasks whole) {
   if (width == 8) (all_banks ? launch_tiles<8, 32> : launch_tiles<8, 16>)(backend, growth, whole);
 }
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

@@ -2,7 +2,7 @@
 
 #include "cuda/launch.cuh"
 
-namespace lockstep::cuda {
+namespace lockstep::ops::cuda {
 
 /// Items of uneven weight, laid end to end. Every block builds the same list in its shared memory from what
 /// an earlier kernel wrote, and takes its own stretch. So a fixed grid balances work that the host never
@@ -34,7 +34,7 @@ class WorkList {
   __device__ Index begin(int item) const { return item > 0 ? ends_[item - 1] : 0; }
 
   __device__ int item_at(int items, Index position) const {
-    return ops::first_where(0, items, [&](int i) { return ends_[i] > position; });
+    return first_where(0, items, [&](int i) { return ends_[i] > position; });
   }
 
  private:
@@ -42,4 +42,4 @@ class WorkList {
   Index warp_totals_[Threads / warp_size];
 };
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::ops::cuda

@@ -42,7 +42,7 @@ std::string suggestion(std::string_view name, std::span<const std::string> known
   constexpr std::size_t compared_length = 100;
   const std::string wanted = fold_case(name).substr(0, compared_length);
   const std::string* nearest = nullptr;
-  std::size_t least = wanted.size() / 2 + 2;
+  std::size_t least = (wanted.size() + 2) / 3 + 1;
   for (const std::string& candidate : known) {
     const std::size_t distance = edit_distance(wanted, fold_case(candidate).substr(0, compared_length));
     if (distance < least && !candidate.empty()) {
@@ -86,6 +86,17 @@ Index ColumnNames::position(const ColumnId& column) const {
 void ColumnNames::fail_to_find(const std::string& name) const {
   fail(ErrorCode::invalid_argument, "there is no column '", name, "'",
        named() ? suggestion(name, names_) : ": the columns have no names, so give a position from 0");
+}
+
+std::optional<Index> place_of(const Field& field, const Schema& schema, const ColumnNames& columns) {
+  if (columns.named() && !field.name.empty()) return columns.find(field.name);
+  const Index target = schema.target.position;
+  if (columns.width() == schema.width && field.position >= 0) return field.position;
+  if (&field == &schema.target) return std::nullopt;
+  if (target >= 0 && columns.width() == schema.width - 1)
+    return field.position - (field.position > target ? 1 : 0);
+  if (columns.width() == std::ssize(schema.inputs)) return &field - schema.inputs.data();
+  return std::nullopt;
 }
 
 std::string column_label(const std::string& name, Index position) {

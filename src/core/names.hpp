@@ -7,7 +7,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "lockstep/table.hpp"
+#include "lockstep/schema.hpp"
 
 namespace lockstep {
 
@@ -35,6 +35,10 @@ class ColumnNames {
   std::unordered_map<std::string, Index> exact_;
   std::unordered_map<std::string, Index> folded_;  // -1 where several columns share the key
 };
+
+/// Where data with these columns holds `field`, which is one of the schema's inputs or its target: by name
+/// where both have one, and otherwise by position, with or without the target and the ignored columns.
+std::optional<Index> place_of(const Field& field, const Schema& schema, const ColumnNames& columns);
 
 /// "column 'age'", or "column 3" where it has no name.
 std::string column_label(const std::string& name, Index position);

@@ -11,7 +11,7 @@
 #include "cpu/kernels.hpp"
 #include "ops/table.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 namespace {
 
 constexpr Index huge_page = Index{2} << 20;
@@ -35,7 +35,7 @@ void* CpuBackend::allocate(Index bytes) {
   // Gathers from large arrays miss the TLB far less on huge pages.
   const bool large = bytes >= huge_page;
   const Index alignment = large ? huge_page : Index{sizeof(CacheLine)};
-  const Index rounded = ops::divide_up(bytes, alignment) * alignment;
+  const Index rounded = divide_up(bytes, alignment) * alignment;
   void* memory = std::aligned_alloc(alignment, rounded);
   if (memory != nullptr && large) madvise(memory, rounded, MADV_HUGEPAGE);
   return memory;
@@ -51,7 +51,7 @@ void CpuBackend::zero(void* memory, Index bytes) {
 }
 
 void CpuBackend::upload(void* memory, Index items, Index item_bytes, const Producer& produce) {
-  threads_.run_pieces(items, ops::divide_up(copy_piece, item_bytes), [&](Index begin, Index end, int) {
+  threads_.run_pieces(items, divide_up(copy_piece, item_bytes), [&](Index begin, Index end, int) {
     produce(begin, end - begin, static_cast<std::byte*>(memory) + begin * item_bytes);
   });
 }
@@ -59,7 +59,7 @@ void CpuBackend::upload(void* memory, Index items, Index item_bytes, const Produ
 void CpuBackend::download(void* host, const void* memory, Index bytes) { std::memcpy(host, memory, bytes); }
 
 void CpuBackend::run(std::size_t operation, const void* arguments) {
-  static constexpr auto table = ops::make_table<CpuBackend>(ops::Operations{});
+  static constexpr auto table = make_table<CpuBackend>(Operations{});
   table.at(operation)(*this, arguments);
 }
 
@@ -71,8 +71,8 @@ Replay CpuBackend::record(const Step& step) {
   return [this, replay = replay_by_calling(step)](Index times) { threads_.hold([&] { replay(times); }); };
 }
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu
 
 lockstep::Backend* lockstep_open_backend(const lockstep::BackendRequest* request) {
-  return new lockstep::cpu::CpuBackend(request->threads);
+  return new lockstep::ops::cpu::CpuBackend(request->threads);
 }

@@ -6,14 +6,14 @@
 #include "core/backend.hpp"
 #include "core/thread_team.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 
 /// Runs each operation at once, on a team of threads.
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : threads_(threads), scratch_(threads) {}
 
-  [[nodiscard]] const ThreadTeam& threads() const { return threads_; }
+  [[nodiscard]] ThreadTeam& threads() { return threads_; }
 
   /// A thread's working memory, of any content. It lasts until that thread asks again.
   template <class T>
@@ -45,4 +45,4 @@ class CpuBackend final : public Backend {
   std::vector<std::vector<CacheLine>> scratch_;
 };
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

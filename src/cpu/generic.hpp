@@ -4,21 +4,21 @@
 #include "cpu/backend.hpp"
 #include "ops/kinds.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 
 /// Long enough to repay handing a job to a thread.
 inline constexpr Index job_nanoseconds = 30'000;
 
-template <ops::Map Op>
+template <Map Op>
 void execute(CpuBackend& backend, const Op& op) {
   backend.threads().run_pieces(
-      op.size(), ops::divide_up(job_nanoseconds, Op::cost), [&](Index begin, Index end, int) {
+      op.size(), divide_up(job_nanoseconds, Op::cost), [&](Index begin, Index end, int) {
         const Op local = op;  // a copy, which the operation's own stores cannot alias
         for (Index i = begin; i < end; ++i) local(i);
       });
 }
 
-template <ops::Reduce Op>
+template <Reduce Op>
 void execute(CpuBackend& backend, const Op& op) {
   constexpr Index piece = 8192;
   std::vector<typename Op::Value> parts(backend.threads().size());
@@ -71,13 +71,13 @@ struct SerialTeam {
   }
 };
 
-template <ops::TeamWork Op>
+template <TeamWork Op>
 void execute(CpuBackend& backend, const Op& op) {
-  const Index teams_per_job = ops::divide_up(job_nanoseconds, std::max(op.width(), 1));
+  const Index teams_per_job = divide_up(job_nanoseconds, std::max(op.width(), 1));
   backend.threads().run_pieces(op.teams(), teams_per_job, [&](Index begin, Index end, int) {
     SerialTeam team;
     for (Index i = begin; i < end; ++i) op(team, static_cast<int>(i));
   });
 }
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

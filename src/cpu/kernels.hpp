@@ -14,15 +14,15 @@ struct FindLeaves;
 struct WalkForest;
 }  // namespace lockstep::ops
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 
-void execute(CpuBackend& backend, const ops::SortSegments& op);
-void execute(CpuBackend& backend, const ops::SortRanking& op);
-void execute(CpuBackend& backend, const ops::ComputeGradients& op);
-void execute(CpuBackend& backend, const ops::RoundGradients& op);
-void execute(CpuBackend& backend, const ops::BuildChildren& op);
-void execute(CpuBackend& backend, const ops::ScoreFeatures& op);
-void execute(CpuBackend& backend, const ops::FindLeaves& op);
-void execute(CpuBackend& backend, const ops::WalkForest& op);
+void execute(CpuBackend& backend, const SortSegments& op);
+void execute(CpuBackend& backend, const SortRanking& op);
+void execute(CpuBackend& backend, const ComputeGradients& op);
+void execute(CpuBackend& backend, const RoundGradients& op);
+void execute(CpuBackend& backend, const BuildChildren& op);
+void execute(CpuBackend& backend, const ScoreFeatures& op);
+void execute(CpuBackend& backend, const FindLeaves& op);
+void execute(CpuBackend& backend, const WalkForest& op);
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

@@ -4,10 +4,10 @@
 #include "ops/data.hpp"
 #include "ops/metrics.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 
-void execute(CpuBackend& backend, const ops::SortSegments& op) {
-  const Index segments_per_job = ops::divide_up(op.segments, 1024);
+void execute(CpuBackend& backend, const SortSegments& op) {
+  const Index segments_per_job = divide_up(op.segments, 1024);
   backend.threads().run_pieces(op.segments, segments_per_job, [&](Index begin, Index end, int) {
     const hwy::Sorter sort;
     for (Index s = begin; s < end; ++s) {
@@ -16,8 +16,8 @@ void execute(CpuBackend& backend, const ops::SortSegments& op) {
   });
 }
 
-void execute(CpuBackend& /*backend*/, const ops::SortRanking& op) {
-  const ops::Ranking& ranking = op.ranking;
+void execute(CpuBackend& /*backend*/, const SortRanking& op) {
+  const Ranking& ranking = op.ranking;
   auto* pairs = reinterpret_cast<hwy::K64V64*>(op.workspace);
   for (Index i = 0; i < ranking.rows; ++i) {
     pairs[i].key = ranking.keys[i];
@@ -32,4 +32,4 @@ void execute(CpuBackend& /*backend*/, const ops::SortRanking& op) {
   }
 }
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

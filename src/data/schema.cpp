@@ -38,10 +38,6 @@ std::vector<Levels> read_levels(Runtime& runtime, Reader& x, const Schema& schem
   return levels;
 }
 
-bool has_names(const Schema& schema) {
-  return std::ranges::any_of(schema.inputs, [](const Field& field) { return !field.name.empty(); });
-}
-
 }  // namespace
 
 Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
@@ -73,32 +69,19 @@ Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
 }
 
 std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x) {
-  const ColumnNames names = x.names();
   const Index inputs = std::ssize(schema.inputs);
-  const Index target = schema.target.position;
-  const bool by_name = names.named() && has_names(schema);
-  // CSR never holds a target, and may stop at its last column that is not zero.
-  const bool as_trained = x.columns() == schema.width || (x.sparse() && target < 0);
-  const bool less_target = target >= 0 && x.columns() == schema.width - 1;
-  const bool inputs_alone = x.columns() == inputs || (x.sparse() && x.columns() < inputs);
-  if (!by_name && !as_trained && !less_target && !inputs_alone) {
-    fail(ErrorCode::invalid_data, "the data has ", x.columns(), " columns, but the model reads ", inputs,
-         schema.width != inputs ? concat(" of ", schema.width) : "", " by position");
-  }
+  // A CSR matrix never holds a target, and may stop at its last column that is not zero.
+  const Index full_width = schema.target.position < 0 ? schema.width : std::max(x.columns(), inputs);
+  const ColumnNames names = x.sparse() ? ColumnNames({}, full_width) : x.names();
   std::vector<std::int32_t> columns;
   for (const Field& field : schema.inputs) {
-    Index column = std::ssize(columns);
-    if (by_name && !field.name.empty()) {
-      const auto found = names.find(field.name);
-      if (!found) names.fail_to_find(field.name);
-      column = *found;
-    } else if (as_trained || less_target) {
-      column = field.position - (!as_trained && field.position > target ? 1 : 0);
-    } else if (by_name) {
-      fail(ErrorCode::invalid_data, "the model reads column ", field.position,
-           ", which had no name, but the data has ", x.columns(), " columns and not ", schema.width);
+    const std::optional<Index> column = place_of(field, schema, names);
+    if (!column && names.named() && !field.name.empty()) names.fail_to_find(field.name);
+    if (!column) {
+      fail(ErrorCode::invalid_data, "the data has ", x.columns(), " columns, but the model reads ", inputs,
+           schema.width != inputs ? concat(" of ", schema.width) : "", " by position");
     }
-    columns.push_back(static_cast<std::int32_t>(column));
+    columns.push_back(static_cast<std::int32_t>(*column));
   }
   return columns;
 }
@@ -126,20 +109,14 @@ std::vector<std::vector<std::int32_t>> extend_levels(Runtime& runtime, Reader& x
 const Column& find_target(const Schema& schema, const Table& table) {
   return *api_call("the model's target", [&] {
     const ColumnNames names(table.names(), std::ssize(table.columns()));
-    if (names.named() && !schema.target.name.empty()) {
-      const auto found = names.find(schema.target.name);
-      if (!found) names.fail_to_find(schema.target.name);
-      return &table.columns()[*found];
-    }
+    if (const auto column = place_of(schema.target, schema, names)) return &table.columns()[*column];
+    if (names.named() && !schema.target.name.empty()) names.fail_to_find(schema.target.name);
     if (schema.target.position < 0) {
       fail(ErrorCode::invalid_argument,
            "it was not a column of the training data, so the labels must be given");
     }
-    if (names.width() != schema.width) {
-      fail(ErrorCode::invalid_data, "it was column ", schema.target.position, " of ", schema.width,
-           ", but the data has ", names.width(), " columns");
-    }
-    return &table.columns()[schema.target.position];
+    fail(ErrorCode::invalid_data, "it was column ", schema.target.position, " of ", schema.width,
+         ", but the data has ", names.width(), " columns");
   });
 }
 

@@ -13,24 +13,10 @@ Role role_of(const Field& field) {
 
 /// Finds the schema's columns as a model does. A file that does not fit is left for the model to refuse.
 void follow_schema(const Schema& schema, const ColumnNames& columns, std::vector<Role>& roles) {
-  const bool by_name = columns.named() && std::ranges::any_of(schema.inputs, [](const Field& input) {
-                         return !input.name.empty();
-                       });
-  const bool lacks_target = schema.target.position >= 0 && columns.width() == schema.width - 1;
-  const auto place = [&](const Field& field) -> std::optional<Index> {
-    if (by_name) return columns.find(field.name);
-    if (field.position < 0) return std::nullopt;
-    if (columns.width() == schema.width) return field.position;
-    if (&field == &schema.target) return std::nullopt;
-    if (lacks_target) return field.position - (field.position > schema.target.position ? 1 : 0);
-    if (columns.width() == std::ssize(schema.inputs)) return &field - schema.inputs.data();
-    return std::nullopt;
-  };
-
   std::ranges::fill(roles, Role{Role::text});
-  if (const auto j = place(schema.target)) roles.at(*j) = role_of(schema.target);
+  if (const auto j = place_of(schema.target, schema, columns)) roles.at(*j) = role_of(schema.target);
   for (const Field& input : schema.inputs) {
-    if (const auto j = place(input)) roles.at(*j) = role_of(input);
+    if (const auto j = place_of(input, schema, columns)) roles.at(*j) = role_of(input);
   }
 }
 

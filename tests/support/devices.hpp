@@ -54,7 +54,9 @@ std::string error_of(ErrorCode code, const Call& call) {
 }  // namespace lockstep::test
 
 /// Declares a suite for TEST_P whose tests run on every device.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type's name
 #define LOCKSTEP_DEVICE_SUITE(Suite)                                                                   \
   using Suite = ::lockstep::test::OnEveryDevice;                                                       \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu:baseline", "cpu:avx2", "cpu:avx512", "cuda"), \
                            ::lockstep::test::device_label)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -9,14 +9,13 @@
 #include "cpu/kernels.hpp"
 #include "ops/gbdt/leaves.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 namespace {
-
-using namespace ops;
 
 // A piece, and the columns that it reads, stay in the second-level cache.
 constexpr Index piece_records = 8192;
-constexpr Index piece_rows = 16384;
+constexpr Index most_piece_rows = 16384;
+constexpr Index least_piece_rows = 2048;
 
 /// A vector's store may run this many items past those that count.
 constexpr Index divide_slack = 16;
@@ -153,6 +152,8 @@ void partition_records(CpuBackend& backend, const Growth& growth) {
 // Dividing a piece of rows again and again costs a third of walking each row down, whose loads wait on each
 // other.
 void execute(CpuBackend& backend, const FindLeaves& op) {
+  const Index piece_rows = std::clamp(op.growth.trees * op.data.rows / backend.threads().size(),
+                                      least_piece_rows, most_piece_rows);
   const Index pieces = divide_up(op.data.rows, piece_rows);
   backend.threads().run(op.growth.trees * pieces, [&](Index job, int thread) {
     const auto tree = static_cast<int>(job / pieces);
@@ -186,4 +187,4 @@ void execute(CpuBackend& backend, const FindLeaves& op) {
   });
 }
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

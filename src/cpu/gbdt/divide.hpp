@@ -3,9 +3,9 @@
 #include "cpu/backend.hpp"
 #include "ops/gbdt/growth.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 
 /// The first half of BuildChildren.
-void partition_records(CpuBackend& backend, const ops::Growth& growth);
+void partition_records(CpuBackend& backend, const Growth& growth);
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

@@ -3,10 +3,8 @@
 
 #include "cpu/kernels.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 namespace {
-
-using namespace ops;
 
 constexpr int lanes = 8;  // rows in flight
 constexpr Index most_block_rows = 256;
@@ -55,4 +53,4 @@ void execute(CpuBackend& backend, const WalkForest& op) {
   });
 }
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

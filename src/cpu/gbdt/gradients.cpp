@@ -6,10 +6,8 @@
 
 #include "cpu/kernels.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 namespace {
-
-using namespace ops;
 
 constexpr Index piece_rows = 4096;
 
@@ -135,4 +133,4 @@ void execute(CpuBackend& backend, const RoundGradients& op) {
   });
 }
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

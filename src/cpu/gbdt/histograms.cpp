@@ -7,15 +7,13 @@
 #include "cpu/gbdt/divide.hpp"
 #include "cpu/kernels.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 namespace {
-
-using namespace ops;
 
 /// Not a multiple of 512, so that equal bins of different lanes fall in different cache sets.
 constexpr int lane_stride = byte_bins + 8;
 constexpr int prefetch_distance = 16;
-constexpr Index least_job_records = 16384;
+constexpr Index least_job_records = 4096;
 
 /// One thread's bins. Each packs its rows, Hessian and offset gradient into one word, whose sign bit is
 /// set by the 1,024th row, before any field can overflow. The bin then spills into wide sums.
@@ -221,4 +219,4 @@ void execute(CpuBackend& backend, const BuildChildren& op) {
                         [&](Index job, int thread) { build(backend, growth, jobs[job], thread, shared); });
 }
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu

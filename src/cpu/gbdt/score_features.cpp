@@ -4,12 +4,10 @@
 #include "cpu/kernels.hpp"
 #include "ops/gbdt/histograms.hpp"
 
-namespace lockstep::cpu {
+namespace lockstep::ops::cpu {
 namespace {
 
-using namespace ops;
-
-constexpr Index job_bins = 4096;
+constexpr Index job_bins = 1024;
 
 /// One feature at one side of a task.
 struct Search {
@@ -174,4 +172,4 @@ void execute(CpuBackend& backend, const ScoreFeatures& op) {
   });
 }
 
-}  // namespace lockstep::cpu
+}  // namespace lockstep::ops::cpu
