@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lockstep/context.hpp"
+#include "lockstep/cp.hpp"
 #include "lockstep/data.hpp"
 #include "lockstep/error.hpp"
 #include "lockstep/gbdt.hpp"

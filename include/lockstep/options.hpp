@@ -44,7 +44,9 @@ struct Choices {
 /// One member of an Options struct.
 struct Option {
   std::string_view name;
-  std::variant<int*, std::uint64_t*, double*, Choice, Choices, std::vector<ColumnId>*> member;
+  std::variant<int*, std::uint64_t*, double*, bool*, Choice, Choices, std::vector<ColumnId>*,
+               std::vector<int>*>
+      member;
   Range range;
   std::string_view help;
 };

@@ -24,7 +24,7 @@ struct Progress {
 /// Called on the fitting thread after each step. Returning false cancels: the fit returns the model so far.
 using ProgressCallback = std::function<bool(const Progress&)>;
 
-enum class StopReason { completed, early_stopping, cancelled };
+enum class StopReason { completed, early_stopping, cancelled, converged };
 
 /// A score's value after each step.
 struct Curve {

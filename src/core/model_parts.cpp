@@ -6,7 +6,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::array stop_reasons{"completed", "early_stopping", "cancelled"};
+constexpr std::array stop_reasons{"completed", "early_stopping", "cancelled", "converged"};
 
 Json field_json(const Field& field) {
   Json json{{"name", field.name},

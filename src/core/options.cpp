@@ -35,13 +35,32 @@ std::vector<std::string> list_items(std::string_view text) {
   return items;
 }
 
+template <class Number>
+Number read_number(const Option& option, std::string_view text) {
+  const auto value = parse_number<Number>(text);
+  if (!value) reject(option, text);
+  return *value;
+}
+
+template <class Number>
+void check_range(const Option& option, Number number) {
+  const auto value = static_cast<double>(number);
+  const auto [low, high, excludes_low] = option.range;
+  if (!((excludes_low ? value > low : value >= low) && value <= high)) reject(option, number_text(number));
+}
+
+std::string range_text(const Range& range) {
+  std::string text = concat(range.excludes_low ? " above " : " from ", range.low);
+  if (range.high < Range{}.high) text += concat(range.excludes_low ? " and up to " : " to ", range.high);
+  return text;
+}
+
 void validate(const Option& option) {
   std::visit(Overloaded{
-                 [&]<class Number>(Number* member) {
-                   const auto value = static_cast<double>(*member);
-                   const Range& range = option.range;
-                   const bool above_low = range.excludes_low ? value > range.low : value >= range.low;
-                   if (!(above_low && value <= range.high)) reject(option, number_text(*member));
+                 [&]<class Number>(Number* member) { check_range(option, *member); },
+                 [](bool*) {},
+                 [&](std::vector<int>* numbers) {
+                   for (const int number : *numbers) check_range(option, number);
                  },
                  [&](const Choice& choice) {
                    const int value = choice.get(choice.field);
@@ -71,10 +90,14 @@ void set_option(std::span<const Option> fields, std::string_view name, std::stri
   }
   std::visit(
       Overloaded{
-          [&]<class Number>(Number* member) {
-            const auto value = parse_number<Number>(text);
-            if (!value) reject(*option, text);
-            *member = *value;
+          [&]<class Number>(Number* member) { *member = read_number<Number>(*option, text); },
+          [&](bool* member) {
+            *member = position_of(*option, {"false", "true"}, text) != 0;
+          },
+          [&](std::vector<int>* numbers) {
+            numbers->clear();
+            for (const std::string& item : list_items(text))
+              numbers->push_back(read_number<int>(*option, item));
           },
           [&](const Choice& choice) { choice.set(choice.field, position_of(*option, choice.names, text)); },
           [&](const Choices& choices) { *choices.field = list_items(text); },
@@ -91,6 +114,12 @@ std::string option_text(const Option& option) {
   return std::visit(
       Overloaded{
           []<class Number>(Number* member) { return number_text(*member); },
+          [](bool* member) { return std::string(*member ? "true" : "false"); },
+          [](std::vector<int>* numbers) {
+            std::vector<std::string> items;
+            for (const int number : *numbers) items.push_back(number_text(number));
+            return join(items, ",");
+          },
           [](const Choice& choice) { return std::string(choice.names.at(choice.get(choice.field))); },
           [](const Choices& choices) { return join(*choices.field, ","); },
           [](std::vector<ColumnId>* columns) {
@@ -105,13 +134,11 @@ std::string option_text(const Option& option) {
 std::string option_domain(const Option& option) {
   return std::visit(Overloaded{
                         [&]<class Number>(Number*) {
-                          const auto [low, high, excludes_low] = option.range;
-                          std::string text = concat(std::is_integral_v<Number> ? "an integer" : "a number",
-                                                    excludes_low ? " above " : " from ", low);
-                          if (high < Range{}.high)
-                            text += concat(excludes_low ? " and up to " : " to ", high);
-                          return text;
+                          return (std::is_integral_v<Number> ? "an integer" : "a number") +
+                                 range_text(option.range);
                         },
+                        [](bool*) { return std::string("true or false"); },
+                        [&](std::vector<int>*) { return "integers" + range_text(option.range); },
                         [](const Choice& choice) { return "one of " + join(choice.names, ", "); },
                         [](const Choices& choices) { return "any of " + join(choices.names, ", "); },
                         [](std::vector<ColumnId>*) { return std::string("column names or positions"); },
