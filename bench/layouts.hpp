@@ -13,7 +13,7 @@ struct Inputs {
   std::shared_ptr<const void> storage{};  ///< What `x` views, where that is a copy.
 };
 
-using Layout = Inputs (*)(const Matrix<float>& x);
+using Arrangement = Inputs (*)(const Matrix<float>& x);
 
 Inputs as_generated(const Matrix<float>& x);
 Inputs with_tenth_missing(const Matrix<float>& x);

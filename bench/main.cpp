@@ -4,6 +4,7 @@
 #include <exception>
 #include <iostream>
 
+#include "cp/timing.hpp"
 #include "gbdt/timing.hpp"
 
 namespace lockstep::bench {
@@ -12,23 +13,27 @@ namespace {
 /// Enough for a steady mean, and over in a fraction of a second.
 constexpr int single_rows = 10'000;
 
-/// Returns whether at least one case ran, and none failed.
-bool run(const Settings& settings) {
-  GbdtTimer timer(settings);
-  bool failed = false;
+/// Registers a case that sets `failed` if it throws.
+template <class Body>
+auto* add_case(const std::string& name, bool& failed, Body body) {
+  return benchmark::RegisterBenchmark(name.c_str(), [&failed, body](benchmark::State& state) {
+    try {
+      body(state);
+    } catch (const std::exception& error) {
+      state.SkipWithError(error.what());
+      failed = true;
+    }
+  });
+}
 
+void add_gbdt(GbdtTimer& timer, bool& failed) {
   for (const GbdtCase& task : gbdt_cases()) {
     const auto add = [&](const std::string& verb, auto method, int iterations, benchmark::TimeUnit unit) {
-      const auto body = [&timer, &failed, task, method](benchmark::State& state) {
-        try {
-          (timer.*method)(state, task);
-        } catch (const std::exception& error) {
-          state.SkipWithError(error.what());
-          failed = true;
-        }
-      };
-      const std::string name = "gbdt/" + verb + "/" + task.name;
-      benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(iterations)->UseRealTime()->Unit(unit);
+      const auto body = [&timer, task, method](benchmark::State& state) { (timer.*method)(state, task); };
+      add_case("gbdt/" + verb + "/" + task.name, failed, body)
+          ->Iterations(iterations)
+          ->UseRealTime()
+          ->Unit(unit);
     };
     add("fit", &GbdtTimer::fit, 1, benchmark::kMillisecond);
     if (task.times_prediction) {
@@ -36,6 +41,29 @@ bool run(const Settings& settings) {
       add("predict-row", &GbdtTimer::predict_row, single_rows, benchmark::kMicrosecond);
     }
   }
+}
+
+void add_cp(const Settings& settings, bool& failed) {
+  const auto add = [&](const std::string& verb, const std::vector<CpCase>& cases, auto* time) {
+    for (const CpCase& task : cases) {
+      const auto body = [&settings, task, time](benchmark::State& state) { time(state, settings, task); };
+      add_case("cp/" + verb + "/" + task.name, failed, body)
+          ->Iterations(1)
+          ->UseManualTime()
+          ->Unit(benchmark::kMillisecond);
+    }
+  };
+  add("sweep", cp_sweep_cases(), time_cp_sweep);
+  add("fit", cp_fit_cases(), time_cp_fit);
+  add("race", cp_race_cases(), time_cp_race);
+}
+
+/// Returns whether at least one case ran, and none failed.
+bool run(const Settings& settings) {
+  GbdtTimer timer(settings);
+  bool failed = false;
+  add_gbdt(timer, failed);
+  add_cp(settings, failed);
 
   benchmark::AddCustomContext("lockstep", std::string(version()));
   benchmark::AddCustomContext("device", settings.context.device);

@@ -11,8 +11,9 @@ namespace {
 std::vector<Option> numeric_flags(Settings& settings) {
   return {
       {"threads", &settings.context.threads, {0, 4096}, "Host threads. 0 is all."},
-      {"scale", &settings.scale, {0, 1000, true}, "The factor on each workload's rows."},
+      {"scale", &settings.scale, {0, 1000, true}, "The factor on each workload's rows or entries."},
       {"rounds", &settings.rounds, {0, 1e7}, "Boosting rounds. 0 is each case's own."},
+      {"sweeps", &settings.sweeps, {0, 1e7}, "CP sweeps. 0 is each case's own."},
   };
 }
 
@@ -52,9 +53,10 @@ Settings parse_settings(std::span<char* const> arguments) {
 }
 
 void print_help() {
-  std::cout << "lockstep_bench [--NAME VALUE]...\n"
-               "  --device\tcpu, cuda or cuda:N. By default, the GPU where one starts.\n"
-               "  --export\tA folder for the rows, options and times that bench/peers/time_gbdt.py reads.\n";
+  std::cout
+      << "lockstep_bench [--NAME VALUE]...\n"
+         "  --device\tcpu, cuda or cuda:N. By default, the GPU where one starts.\n"
+         "  --export\tA folder for the inputs, options and times that the scripts in bench/peers read.\n";
   Settings settings;
   for (const Option& flag : numeric_flags(settings)) {
     std::cout << "  --" << flag.name << '\t' << flag.help << '\n';

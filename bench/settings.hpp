@@ -12,6 +12,7 @@ struct Settings {
   ContextOptions context;
   double scale = 1;
   int rounds = 0;
+  int sweeps = 0;
   std::filesystem::path export_folder;
 };
 

@@ -14,7 +14,7 @@ struct GbdtCase {
   std::string name;
   workloads::Recipe recipe;
   gbdt::Options options{};
-  Layout layout = as_generated;
+  Arrangement layout = as_generated;
   bool weighted = false;
   bool times_prediction = false;  ///< Whether scoring with its model is timed too.
 };

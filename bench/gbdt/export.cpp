@@ -1,21 +1,11 @@
 #include "gbdt/export.hpp"
 
-#include <fstream>
 #include <sstream>
 
-#include "lockstep/error.hpp"
+#include "files.hpp"
 
 namespace lockstep::bench {
 namespace {
-
-void write_file(const std::filesystem::path& path, std::string_view text,
-                std::span<const float> values = {}) {
-  std::filesystem::create_directories(path.parent_path());
-  std::ofstream file(path, std::ios::binary);
-  file << text;
-  file.write(reinterpret_cast<const char*>(values.data()), static_cast<std::streamsize>(values.size_bytes()));
-  if (!file.flush()) throw Error(ErrorCode::file, "cannot write " + path.string());
-}
 
 /// Version 1.0 of the format, with a header padded to 128 bytes: 10 fixed ones and 0x76 of text.
 void write_npy(const std::filesystem::path& path, const std::string& shape, std::span<const float> values) {
@@ -42,10 +32,8 @@ void export_workload(const std::filesystem::path& folder, std::string_view name,
 void export_result(const std::filesystem::path& folder, const GbdtCase& task, GbdtResult result) {
   std::ostringstream text;
   text << "[run]\nworkload = " << task.recipe.name << "\ndevice = " << result.device
-       << "\nthreads = " << result.threads << "\nseconds = " << result.seconds << "\n\n[options]\n";
-  for (const Option& option : result.options.fields()) {
-    text << option.name << " = " << option_text(option) << '\n';
-  }
+       << "\nthreads = " << result.threads << "\nseconds = " << result.seconds << "\n\n"
+       << options_section(result.options.fields());
   write_file(folder / (task.name + ".ini"), text.str());
 }
 

@@ -1,0 +1,115 @@
+// Each array of a generated tensor as a function of the position in it, for the host and the device alike.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <numbers>
+
+#include "lockstep/cp/options.hpp"
+#include "ops/random.hpp"
+
+namespace lockstep::workloads {
+
+/// SplitMix64, from a start that the seed and the purpose choose.
+class Stream {
+ public:
+  enum Purpose : std::uint8_t { values, gaps, coordinates, signs, weights };
+
+  LOCKSTEP_SHARED Stream(std::uint64_t seed, Purpose purpose) : start_(ops::mix(seed << 8 | purpose)) {}
+
+  /// Strictly between 0 and 1.
+  LOCKSTEP_SHARED double operator[](Index position) const {
+    const std::uint64_t bits = ops::mix(start_ + static_cast<std::uint64_t>(position) * 0x9E3779B97F4A7C15);
+    return (static_cast<double>(bits >> 12) + 0.5) * 0x1p-52;
+  }
+
+ private:
+  std::uint64_t start_;
+};
+
+template <class T>
+struct UniformValues {
+  std::uint64_t seed;
+  double missing_share;
+
+  LOCKSTEP_SHARED T operator()(Index i) const {
+    if (missing_share > 0 && Stream(seed, Stream::gaps)[i] < missing_share) {
+      return std::numeric_limits<T>::quiet_NaN();
+    }
+    return static_cast<T>(Stream(seed, Stream::values)[i]);
+  }
+};
+
+template <class T>
+struct CountValues {
+  std::uint64_t seed;
+  int least;
+
+  LOCKSTEP_SHARED T operator()(Index i) const {
+    return static_cast<T>(least + std::floor(-2 * std::log(Stream(seed, Stream::values)[i])));
+  }
+};
+
+struct SkewedCoordinates {
+  std::uint64_t seed;
+  int order;
+  std::array<Index, cp::most_order> shape;
+
+  LOCKSTEP_SHARED std::int32_t operator()(Index i) const {
+    const double u = Stream(seed, Stream::coordinates)[i];
+    return static_cast<std::int32_t>(static_cast<double>(shape[i % order]) * u * u);
+  }
+};
+
+/// [size][rank]. Column r is along sqrt(c) q_0 + sqrt(1 - c) q_(r + 1) for orthogonal q, so that any two
+/// have the cosine c exactly. The q are the cosine transform's, with a random sign in each row.
+struct CollinearFactor {
+  static constexpr double cosine = 0.9;
+
+  std::uint64_t seed;
+  Index size;
+  int rank;
+
+  LOCKSTEP_SHARED double operator()(Index cell) const {
+    const Index i = cell / rank;
+    const Index r = cell % rank;
+    const double angle = std::numbers::pi * (static_cast<double>(i) + 0.5) / static_cast<double>(size);
+    const double own = std::sqrt(2 * (1 - cosine)) * std::cos(angle * static_cast<double>(r + 1));
+    const double sign = Stream(seed, Stream::signs)[i] < 0.5 ? -1 : 1;
+    const double length = 0.85 + 0.3 * Stream(seed, Stream::weights)[r];
+    return sign * length * (std::sqrt(cosine) + own);
+  }
+};
+
+/// A row-major three-way model, plus uniform noise.
+template <class T>
+struct PlantedValues {
+  /// The collinear components add up to entries of about 0.87 each; noise of this width is 1% of that.
+  static constexpr double noise_width = 0.03;
+
+  std::uint64_t seed;
+  std::array<Index, 3> shape;
+  std::array<const double*, 3> factors;
+  int rank;
+
+  LOCKSTEP_SHARED T operator()(Index cell) const {
+    const double* a = factors[0] + cell / shape[2] / shape[1] * rank;
+    const double* b = factors[1] + cell / shape[2] % shape[1] * rank;
+    const double* c = factors[2] + cell % shape[2] * rank;
+    double sum = noise_width * rank * (Stream(seed, Stream::values)[cell] - 0.5);
+    for (int r = 0; r < rank; ++r) sum += a[r] * b[r] * c[r];
+    return static_cast<T>(sum);
+  }
+};
+
+/// The array of a formula's values.
+template <class F>
+using ArrayOf = std::shared_ptr<const std::invoke_result_t<F, Index>>;
+
+/// formula(0) to formula(count - 1), finished and in that GPU's memory. It exists for each formula above.
+template <class F>
+ArrayOf<F> tabulate_on_gpu(int gpu, Index count, const F& formula);
+
+}  // namespace lockstep::workloads

@@ -1,0 +1,51 @@
+// One thread computes one value.
+#include <cuda_runtime.h>
+
+#include <string>
+
+#include "lockstep/error.hpp"
+#include "workloads/tensor_formulas.hpp"
+
+namespace lockstep::workloads {
+namespace {
+
+constexpr int block_threads = 256;
+
+template <class T, class F>
+__global__ void tabulate(F formula, Index count, T* values) {
+  const Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) values[i] = formula(i);
+}
+
+void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  throw Error(status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::backend_failure,
+              std::string("generating a tensor on the GPU: ") + cudaGetErrorString(status));
+}
+
+}  // namespace
+
+template <class F>
+ArrayOf<F> tabulate_on_gpu(int gpu, Index count, const F& formula) {
+  using T = std::invoke_result_t<F, Index>;
+  check(cudaSetDevice(gpu));
+  T* values = nullptr;
+  check(cudaMalloc(&values, count * sizeof(T)));
+  const std::shared_ptr<T> owner(values, [](T* memory) { cudaFree(memory); });
+  const auto blocks = static_cast<unsigned>((count + block_threads - 1) / block_threads);
+  tabulate<<<blocks, block_threads>>>(formula, count, values);
+  check(cudaGetLastError());
+  check(cudaDeviceSynchronize());
+  return owner;
+}
+
+template ArrayOf<UniformValues<float>> tabulate_on_gpu(int, Index, const UniformValues<float>&);
+template ArrayOf<UniformValues<double>> tabulate_on_gpu(int, Index, const UniformValues<double>&);
+template ArrayOf<CountValues<float>> tabulate_on_gpu(int, Index, const CountValues<float>&);
+template ArrayOf<CountValues<double>> tabulate_on_gpu(int, Index, const CountValues<double>&);
+template ArrayOf<PlantedValues<float>> tabulate_on_gpu(int, Index, const PlantedValues<float>&);
+template ArrayOf<PlantedValues<double>> tabulate_on_gpu(int, Index, const PlantedValues<double>&);
+template ArrayOf<SkewedCoordinates> tabulate_on_gpu(int, Index, const SkewedCoordinates&);
+template ArrayOf<CollinearFactor> tabulate_on_gpu(int, Index, const CollinearFactor&);
+
+}  // namespace lockstep::workloads
