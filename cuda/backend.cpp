@@ -17,17 +17,19 @@ Gpu describe_gpu(int device) {
   check(cudaGetDeviceProperties(&properties, device), "reading the GPU's properties");
   Gpu gpu{concat(properties.name, ", sm_", properties.major, properties.minor, ", ",
                  properties.totalGlobalMem >> 20, " MiB"),
-          properties.multiProcessorCount, static_cast<int>(properties.sharedMemPerBlockOptin), false};
+          properties.multiProcessorCount, static_cast<int>(properties.sharedMemPerBlockOptin), false, false};
   int architecture = 0;
   if (probe_kernels(architecture) != cudaSuccess) {
     cudaGetLastError();
     fail(ErrorCode::backend_unavailable, "this build has no code for the ", gpu.name);
   }
   gpu.overlaps_launches = architecture >= 90;
+  gpu.has_wide_tensor_cores = architecture >= 80;
   // Lets tests take the paths of the oldest supported GPU on a newer one.
   if (std::getenv("LOCKSTEP_CUDA_PORTABLE") != nullptr) {
     gpu.shared_bytes = turing_shared_bytes;
     gpu.overlaps_launches = false;
+    gpu.has_wide_tensor_cores = false;
   }
   return gpu;
 }

@@ -14,8 +14,9 @@ namespace lockstep::ops::cuda {
 struct Gpu {
   std::string name;
   int multiprocessors;
-  int shared_bytes;        ///< The most that a block can ask for.
-  bool overlaps_launches;  ///< Hopper's programmatic dependent launch.
+  int shared_bytes;            ///< The most that a block can ask for.
+  bool overlaps_launches;      ///< Hopper's programmatic dependent launch.
+  bool has_wide_tensor_cores;  ///< Ampere's, which take TF32 and double.
 };
 
 /// Enqueues each operation on a stream, or adds it to the graph being recorded.

@@ -67,7 +67,9 @@ inline constexpr int widest_team = 512;
 /// A block of whole warps.
 class BlockTeam {
  public:
-  __device__ explicit BlockTeam(std::uint64_t* per_warp) : per_warp_(per_warp) {}
+  __device__ BlockTeam(std::uint64_t* per_warp, double* scratch) : per_warp_(per_warp), scratch_(scratch) {}
+
+  __device__ double* scratch() const { return scratch_; }
 
   template <class F>
   __device__ void once(const F& f) const {
@@ -79,6 +81,23 @@ class BlockTeam {
     __syncthreads();
     for (int i = threadIdx.x; i < n; i += blockDim.x) f(i);
     __syncthreads();
+  }
+
+  template <class F>
+  __device__ void for_each(int n, int m, const F& f) const {
+    // A float quotient is exact at these sizes, and costs a fifth of an integer one.
+    const float reciprocal = __frcp_rn(static_cast<float>(m));
+    for_each(n * m, [&](int item) {
+      const int i = static_cast<int>((static_cast<float>(item) + 0.5F) * reciprocal);
+      f(i, item - i * m);
+    });
+  }
+
+  template <class F>
+  __device__ double sum(int n, const F& f) const {
+    double total = 0;
+    for (int i = threadIdx.x; i < n; i += blockDim.x) total += f(i);
+    return warp_sum(std::bit_cast<double>(exchange(std::bit_cast<std::uint64_t>(warp_sum(total)))));
   }
 
   template <class Test>
@@ -146,13 +165,15 @@ class BlockTeam {
   }
 
   std::uint64_t* per_warp_;
+  double* scratch_;
 };
 
 template <class Op>
-__global__ void __launch_bounds__(widest_team) team_kernel(const __grid_constant__ Op op) {
+__global__ void __launch_bounds__(widest_team) team_kernel(const __grid_constant__ Op op, bool has_scratch) {
+  extern __shared__ double2 scratch[];
   __shared__ std::uint64_t per_warp[warp_size];
   await_previous_kernel();
-  BlockTeam team(per_warp);
+  BlockTeam team(per_warp, has_scratch ? reinterpret_cast<double*>(scratch) : nullptr);
   op(team, static_cast<int>(blockIdx.x));
 }
 
@@ -160,7 +181,9 @@ template <TeamWork Op>
 void execute(CudaBackend& backend, const Op& op) {
   const int threads =
       std::clamp((op.width() + warp_size - 1) / warp_size * warp_size, warp_size, widest_team);
-  launch(backend, team_kernel<Op>, {op.teams(), threads}, op);
+  const Index bytes = scratch_size_of(op) * Index{sizeof(double)};
+  const bool fits = bytes + warp_size * Index{sizeof(std::uint64_t)} <= backend.gpu().shared_bytes;
+  launch(backend, team_kernel<Op>, {op.teams(), threads, 1, fits ? static_cast<int>(bytes) : 0}, op, fits);
 }
 
 }  // namespace lockstep::ops::cuda

@@ -12,6 +12,12 @@ struct BuildChildren;
 struct ScoreFeatures;
 struct FindLeaves;
 struct WalkForest;
+template <class T>
+struct Contract;
+template <class T>
+struct Fold;
+template <class T>
+struct MultiplySegments;
 }  // namespace lockstep::ops
 
 namespace lockstep::ops::cuda {
@@ -24,5 +30,11 @@ void execute(CudaBackend& backend, const BuildChildren& op);
 void execute(CudaBackend& backend, const ScoreFeatures& op);
 void execute(CudaBackend& backend, const FindLeaves& op);
 void execute(CudaBackend& backend, const WalkForest& op);
+template <class T>
+void execute(CudaBackend& backend, const Contract<T>& op);
+template <class T>
+void execute(CudaBackend& backend, const Fold<T>& op);
+template <class T>
+void execute(CudaBackend& backend, const MultiplySegments<T>& op);
 
 }  // namespace lockstep::ops::cuda

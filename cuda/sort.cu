@@ -32,8 +32,11 @@ void execute(CudaBackend& backend, const SortSegments& op) {
   cub::DoubleBuffer keys(op.keys, op.spare);
   std::size_t bytes = 0;
   const auto sort = [&](void* workspace) {
-    check(cub::DeviceSegmentedSort::SortKeys(workspace, bytes, keys, op.size, op.segments, op.offsets,
-                                             op.offsets + 1, backend.stream()),
+    // The segmented sort gives a segment one block, however long it is.
+    check(op.segments == 1
+              ? cub::DeviceRadixSort::SortKeys(workspace, bytes, keys, op.size, 0, 64, backend.stream())
+              : cub::DeviceSegmentedSort::SortKeys(workspace, bytes, keys, op.size, op.segments, op.offsets,
+                                                   op.offsets + 1, backend.stream()),
           "sorting");
   };
   sort(nullptr);

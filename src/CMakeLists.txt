@@ -1,15 +1,17 @@
 # The core library: everything but the backends and the file readers.
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # The tests link these objects directly, to reach what the library hides.
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp data/*.cpp gbdt/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp data/*.cpp optim/*.cpp gbdt/*.cpp cp/*.cpp)
 add_library(lockstep_objects OBJECT ${sources})
 lockstep_configure_target(lockstep_objects)
 target_compile_definitions(lockstep_objects PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lockstep_objects
+  PRIVATE Eigen3::Eigen
   PUBLIC nlohmann_json::nlohmann_json PkgConfig::xxhash PkgConfig::utf8proc ${CMAKE_DL_LIBS})
 
 add_library(lockstep SHARED)

@@ -70,6 +70,7 @@ class Runtime {
   Array<T> upload(const std::vector<T>& values) {
     return upload(values.data(), std::ssize(values));
   }
+  void copy_in(void* memory, const void* host, Index bytes);
   template <class T>
   std::vector<T> download(const T* memory, Index size) {
     std::vector<T> values(size);
@@ -88,7 +89,7 @@ class Runtime {
 
   void* acquire(Index bytes);
   void release(void* memory, Index bytes) noexcept;
-  void copy_in(void* memory, const void* host, Index bytes);
+
   [[noreturn]] void fail_for_memory(Index bytes) const;
 
   std::string name_;

@@ -33,15 +33,12 @@ void execute(CpuBackend& backend, const Op& op) {
   op.finish(total);
 }
 
-struct SerialTeam {
-  template <class F>
-  static void once(const F& f) {
-    f();
-  }
-  template <class F>
-  static void for_each(int n, const F& f) {
-    for (int i = 0; i < n; ++i) f(i);
-  }
+class ThreadAsTeam : public SerialTeam {
+ public:
+  explicit ThreadAsTeam(double* scratch) : scratch_(scratch) {}
+
+  [[nodiscard]] double* scratch() const { return scratch_; }
+
   template <class Test>
   static int count(int n, const Test& test) {
     int passed = 0;
@@ -69,13 +66,22 @@ struct SerialTeam {
     }
     return passed;
   }
+  template <class F>
+  static double sum(int n, const F& f) {
+    double total = 0;
+    for (int i = 0; i < n; ++i) total += f(i);
+    return total;
+  }
+
+ private:
+  double* scratch_;
 };
 
 template <TeamWork Op>
 void execute(CpuBackend& backend, const Op& op) {
-  const Index teams_per_job = divide_up(job_nanoseconds, std::max(op.width(), 1));
-  backend.threads().run_pieces(op.teams(), teams_per_job, [&](Index begin, Index end, int) {
-    SerialTeam team;
+  const Index teams_per_job = divide_up(job_nanoseconds, std::max(op.width(), 1) * cost_of<Op>());
+  backend.threads().run_pieces(op.teams(), teams_per_job, [&](Index begin, Index end, int thread) {
+    ThreadAsTeam team(backend.scratch<double>(thread, scratch_size_of(op)).data());
     for (Index i = begin; i < end; ++i) op(team, static_cast<int>(i));
   });
 }

@@ -12,6 +12,12 @@ struct BuildChildren;
 struct ScoreFeatures;
 struct FindLeaves;
 struct WalkForest;
+template <class T>
+struct Contract;
+template <class T>
+struct Fold;
+template <class T>
+struct MultiplySegments;
 }  // namespace lockstep::ops
 
 namespace lockstep::ops::cpu {
@@ -24,5 +30,11 @@ void execute(CpuBackend& backend, const BuildChildren& op);
 void execute(CpuBackend& backend, const ScoreFeatures& op);
 void execute(CpuBackend& backend, const FindLeaves& op);
 void execute(CpuBackend& backend, const WalkForest& op);
+template <class T>
+void execute(CpuBackend& backend, const Contract<T>& op);
+template <class T>
+void execute(CpuBackend& backend, const Fold<T>& op);
+template <class T>
+void execute(CpuBackend& backend, const MultiplySegments<T>& op);
 
 }  // namespace lockstep::ops::cpu

@@ -30,14 +30,49 @@ concept Reduce = requires(const Op& op, typename Op::Value value, Index i) {
 ///
 ///   team.once(f)                 f(), on one thread
 ///   team.for_each(n, f)          f(i) for i below n
+///   team.for_each(n, m, f)       f(i, j) for i below n and j below m
+///   team.sum(n, f)               of the doubles f(i), in an order that is fixed for the backend
 ///   team.count(n, test)          how many i pass
 ///   team.max(n, f)               the largest 64-bit unsigned f(i), or 0
 ///   team.kth_largest(n, k, bits, f)   of the f(i), which are unsigned and at most 32 `bits` wide
 ///   team.enumerate(n, test, f)   f(i, how many passed before i) for each i that passes; returns the count
+///
+/// team.scratch() is the op.scratch_size() doubles of fast memory that the operation may ask for: always up
+/// to 48 KiB, and beyond that null if there is no room. `cost`, if given, is for each unit of the width.
 template <class Op>
 concept TeamWork = requires(const Op& op) {
   op.teams();
   op.width();
+};
+
+template <class Op>
+Index scratch_size_of(const Op& op) {
+  if constexpr (requires { op.scratch_size(); }) return op.scratch_size();
+  return 0;
+}
+
+template <class Op>
+constexpr int cost_of() {
+  if constexpr (requires { Op::cost; }) return Op::cost;
+  return 1;
+}
+
+/// The plain loops of a team of one thread.
+struct SerialTeam {
+  template <class F>
+  LOCKSTEP_SHARED static void once(const F& f) {
+    f();
+  }
+  template <class F>
+  LOCKSTEP_SHARED static void for_each(int n, const F& f) {
+    for (int i = 0; i < n; ++i) f(i);
+  }
+  template <class F>
+  LOCKSTEP_SHARED static void for_each(int n, int m, const F& f) {
+    for (int i = 0; i < n; ++i) {
+      for (int j = 0; j < m; ++j) f(i, j);
+    }
+  }
 };
 
 template <class... Ops>

@@ -10,8 +10,10 @@
 
 #if defined(__CUDACC__)
 #define LOCKSTEP_SHARED __host__ __device__ __forceinline__
+#define LOCKSTEP_UNROLL _Pragma("unroll")
 #else
 #define LOCKSTEP_SHARED inline __attribute__((always_inline))
+#define LOCKSTEP_UNROLL _Pragma("GCC unroll 16")
 #endif
 
 namespace lockstep::ops {

@@ -3,13 +3,16 @@
 
 #include <array>
 
+#include "ops/cp.hpp"
 #include "ops/data.hpp"
 #include "ops/gbdt.hpp"
+#include "ops/lbfgs.hpp"
 #include "ops/metrics.hpp"
 
 namespace lockstep::ops {
 
-using Operations = decltype(DataOperations{} + MetricOperations{} + GbdtOperations{});
+using Operations = decltype(DataOperations{} + MetricOperations{} + LbfgsOperations{} + GbdtOperations{} +
+                            CpOperations{});
 
 /// Runtime::run finds this by argument-dependent lookup.
 template <class Op>

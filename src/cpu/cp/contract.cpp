@@ -1,0 +1,172 @@
+// A pass over the tensor. BLAS would first pack the tensor, which for so few columns costs as much as the
+// product. Here a block of results stays in registers, with the columns along the vectors, and each entry of
+// the tensor is broadcast straight from where it lies. So one kernel serves every mode and any sides.
+#include <hwy/highway.h>
+
+#include "cpu/kernels.hpp"
+#include "ops/cp/contraction.hpp"
+
+namespace lockstep::ops::cpu {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+constexpr int lanes = hn::MaxLanes(hn::ScalableTag<T>());
+/// Registers for sums, of 32 or of 16.
+constexpr int accumulators = HWY_TARGET <= HWY_AVX3 ? 24 : 12;
+constexpr int most_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 3;
+/// Any number of rows in a block divides this.
+constexpr int row_multiple = 24;
+
+// Terms summed before the results go back to memory. Where rows are neighbours, each term is a stream of its
+// own for the prefetcher. Where terms are, they must only leave their factors in the nearest caches.
+constexpr Index terms_of_neighbouring_rows = 16;
+constexpr Index neighbouring_terms = 512;
+
+template <class T>
+struct Panel {
+  const T* const* rows;  ///< Each row's first term.
+  Index offset;
+  Index term_stride;
+  Index terms;
+  Index ahead;  ///< What to prefetch, from the entry being read.
+  const T* packed;
+  Index packed_stride;
+  T* sums;
+};
+
+/// With `Neighbours`, the rows follow each other in memory, so that one pointer serves them all.
+template <int Rows, int Vectors, bool Neighbours, Reading How, class T>
+inline void multiply(const Panel<T>& panel, Index first_row, Index first_column) {
+  const hn::ScalableTag<T> tag;
+  hn::Vec<decltype(tag)> sums[Rows][Vectors];
+  const T* rows[Rows];
+  LOCKSTEP_UNROLL
+  for (int i = 0; i < Rows; ++i) {
+    rows[i] = (Neighbours ? panel.rows[first_row] + i : panel.rows[first_row + i]) + panel.offset;
+    for (auto& sum : sums[i]) sum = hn::Zero(tag);
+  }
+  const T* packed = panel.packed + first_column;
+  const auto add_term = [&](Index at) HWY_ATTR {
+    hn::Vec<decltype(tag)> factors[Vectors];
+    LOCKSTEP_UNROLL
+    for (int v = 0; v < Vectors; ++v) factors[v] = hn::LoadU(tag, packed + Index{v} * lanes<T>);
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      const auto entry = hn::Set(tag, read_entry(rows[i][at], How));
+      LOCKSTEP_UNROLL
+      for (int v = 0; v < Vectors; ++v) sums[i][v] = hn::MulAdd(entry, factors[v], sums[i][v]);
+    }
+    packed += panel.packed_stride;
+  };
+  for (Index k = 0, at = 0; k < panel.terms; ++k, at += panel.term_stride) {
+    __builtin_prefetch((Neighbours ? rows[0] : panel.rows[first_row + k % Rows] + panel.offset) + at +
+                       panel.ahead);
+    add_term(at);
+  }
+  LOCKSTEP_UNROLL
+  for (int i = 0; i < Rows; ++i) {
+    LOCKSTEP_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      T* out = panel.sums + (first_row + i) * panel.packed_stride + first_column + Index{v} * lanes<T>;
+      hn::StoreU(hn::Add(hn::LoadU(tag, out), sums[i][v]), tag, out);
+    }
+  }
+}
+
+template <int Vectors, Reading How, class T>
+void multiply_rows(const Panel<T> panel, Index first_row, Index first_column) {
+  constexpr int rows = std::min(accumulators / Vectors, 12);
+  for (Index i = first_row; i < first_row + row_multiple; i += rows) {
+    if (panel.term_stride > 1 && panel.rows[i + rows - 1] - panel.rows[i] == rows - 1) {
+      multiply<rows, Vectors, true, How>(panel, i, first_column);
+    } else {
+      multiply<rows, Vectors, false, How>(panel, i, first_column);
+    }
+  }
+}
+
+template <Reading How, class T>
+void multiply_panel(const Panel<T>& panel, Index rows) {
+  const Index vectors = panel.packed_stride / lanes<T>;
+  const Index groups = divide_up(vectors, most_vectors);
+  for (Index row = 0; row < rows; row += row_multiple) {
+    for (Index group = 0; group < groups; ++group) {
+      const Index first = vectors * group / groups;
+      static constexpr std::array by_vectors{multiply_rows<1, How, T>, multiply_rows<2, How, T>,
+                                             multiply_rows<3, How, T>, multiply_rows<most_vectors, How, T>};
+      by_vectors.at(vectors * (group + 1) / groups - first - 1)(panel, row, first * lanes<T>);
+    }
+  }
+}
+
+/// Results [begin, end) of one part.
+template <class T>
+void contract_rows(const Contract<T>& op, Index stride, Index part, Index begin, Index end,
+                   std::span<std::byte> memory) {
+  const Blocking& blocking = op.blocking;
+  const Index rows = divide_up(end - begin, row_multiple) * row_multiple;
+  auto* sums = reinterpret_cast<T*>(memory.data());
+  auto* starts = reinterpret_cast<const T**>(memory.data() + rows * stride * sizeof(T));
+  std::fill_n(sums, rows * stride, 0);
+  for (Index i = 0, along = blocking.right; i < rows; ++i, ++along) {
+    if (begin + i >= end || along == blocking.right) {
+      const Index p = std::min(begin + i, end - 1);
+      starts[i] = op.x + blocking.kept_offset(p);
+      along = p % blocking.right;
+    } else {
+      starts[i] = starts[i - 1] + 1;
+    }
+  }
+  const bool rows_neighbour = blocking.right * sizeof(T) >= 256;
+  const Index ahead = rows_neighbour ? 256 / sizeof(T) : 12 * blocking.inner * blocking.right;
+  const auto [first_term, end_term] = op.sum.range(part);
+  for (Index k = first_term; k < end_term;) {
+    const Index terms = std::min({rows_neighbour ? terms_of_neighbouring_rows : neighbouring_terms,
+                                  end_term - k, blocking.inner - k % blocking.inner});
+    const Panel<T> panel{starts, blocking.summed_offset(k), blocking.right, terms,
+                         ahead,  op.packed + k * stride,    stride,         sums};
+    if (op.reading == Reading::plain) multiply_panel<Reading::plain>(panel, rows);
+    if (op.reading == Reading::zero_if_missing) multiply_panel<Reading::zero_if_missing>(panel, rows);
+    if (op.reading == Reading::one_if_observed) multiply_panel<Reading::one_if_observed>(panel, rows);
+    k += terms;
+  }
+  T* out = op.out + (part * blocking.kept() + begin) * op.factors.width + op.first_column;
+  for (Index i = 0; i < end - begin; ++i) {
+    for (int c = 0; c < op.columns; ++c) out[i * op.factors.width + c] = sums[i * stride + c];
+  }
+}
+
+}  // namespace
+
+template <class T>
+void execute(CpuBackend& backend, const Contract<T>& op) {
+  if (op.gate.closed()) return;
+  const Index stride = divide_up(op.columns, lanes<T>) * lanes<T>;
+  backend.threads().run_pieces(
+      op.blocking.summed(), divide_up(8192, stride), [&](Index begin, Index end, int) {
+        for (Index k = begin; k < end; ++k) {
+          for (int c = 0; c < stride; ++c)
+            op.packed[k * stride + c] =
+                c < op.columns ? op.factors.khatri_rao(op.modes, k, op.first_column + c) : 0;
+        }
+      });
+  // A job's sums stay in the second-level cache. How rows are shared out changes no sum.
+  constexpr Index sum_bytes = 96 << 10;
+  const Index kept = op.blocking.kept();
+  const Index most_rows = std::min<Index>(
+      sum_bytes / (stride * sizeof(T)), divide_up(kept * op.sum.parts, Index{2} * backend.threads().size()));
+  const Index job_rows = std::max<Index>(1, most_rows / row_multiple) * row_multiple;
+  const Index jobs = divide_up(kept, job_rows);
+  backend.threads().run(jobs * op.sum.parts, [&](Index job, int thread) {
+    const Index begin = job % jobs * job_rows;
+    contract_rows(op, stride, job / jobs, begin, std::min(begin + job_rows, kept),
+                  backend.scratch<std::byte>(thread, job_rows * (stride * sizeof(T) + sizeof(T*))));
+  });
+}
+
+template void execute(CpuBackend&, const Contract<float>&);
+template void execute(CpuBackend&, const Contract<double>&);
+
+}  // namespace lockstep::ops::cpu

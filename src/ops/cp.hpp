@@ -1,0 +1,22 @@
+// The operations of CP decomposition.
+#pragma once
+
+#include "ops/cp/als_rows.hpp"
+#include "ops/cp/compare.hpp"
+#include "ops/cp/contraction.hpp"
+#include "ops/cp/entries.hpp"
+#include "ops/cp/generalised.hpp"
+
+namespace lockstep::ops {
+
+template <class T>
+using CpOperationsOn =
+    List<SurveyEntries<T>, ApplyMask<T>, CopyFactor<T>, Contract<T>, Fold<T>, ReorderEntries<T>,
+         MergeRepeats<T>, MultiplySegments<T>, SumSegments<T>, UpdateRows<T>, FinishMode<T>, JudgeMeasured<T>,
+         CompareDense<T, T>, CompareSparse<T, T>, ExpandParameters<T>, AddProduct<T>>;
+
+using CpOperations = decltype(CpOperationsOn<float>{} + CpOperationsOn<double>{} +
+                              List<CompareDense<float, double>, CompareSparse<float, double>,
+                                   CheckCoordinates, KeyEntries, FindRowStarts, SumColumns, ChainGradient>{});
+
+}  // namespace lockstep::ops

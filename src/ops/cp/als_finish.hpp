@@ -1,0 +1,104 @@
+#pragma once
+
+#include "ops/cp/als_state.hpp"
+
+namespace lockstep::ops {
+
+/// What follows a change to one mode's rows, for each run: its Gram matrix, the sweep's verdict if it ends
+/// here, and the inverse for the next mode.
+template <class T>
+struct FinishMode {
+  static constexpr int cost = 20;
+  AlsState<T> state;
+  int mode;
+  bool extrapolates;  ///< The rows were extrapolated, and not solved for.
+  bool is_last;       ///< Of the sweep, or of the extrapolation.
+  int next_mode;      ///< -1 where no solve follows.
+  int parts;
+  double* partials;  ///< [run][part]: a Gram matrix, and then what the rows explain of |X|^2.
+
+  [[nodiscard]] LOCKSTEP_SHARED int teams() const { return state.run_count; }
+  [[nodiscard]] LOCKSTEP_SHARED int width() const { return state.matrix_size(); }
+  [[nodiscard]] LOCKSTEP_SHARED Index scratch_size() const {
+    return SymmetricInverse::memory_size(state.rank);
+  }
+
+  [[nodiscard]] LOCKSTEP_SHARED double* partial(int run, int part) const {
+    return partials + Index{run * parts + part} * (state.matrix_size() + 1);
+  }
+  [[nodiscard]] LOCKSTEP_SHARED bool skips(int run) const {
+    return extrapolates ? state.runs[run].status != RunStatus::active : state.sweeping[run] == 0;
+  }
+
+  template <class Team>
+  LOCKSTEP_SHARED void operator()(Team& team, int run) const {
+    if (!skips(run)) finish(team, run);
+  }
+
+  template <class Team>
+  LOCKSTEP_SHARED void finish(Team& team, int run) const {
+    team.for_each(state.matrix_size(), [&](int i) {
+      double sum = 0;
+      for (int part = 0; part < parts; ++part) sum += partial(run, part)[i];
+      state.gram(run, mode)[i] = sum;
+    });
+    if (next_mode >= 0 && !state.missing) prepare_solve(team, run);
+    if (is_last) extrapolates ? end_extrapolation(team, run) : end_sweep(team, run);
+  }
+
+  /// H = the elementwise product of the other modes' Gram matrices + ridge I
+  template <class Team>
+  LOCKSTEP_SHARED void prepare_solve(Team& team, int run) const {
+    const int stride = state.stride();
+    double* normal = state.normals + Index{run} * state.matrix_size();
+    team.for_each(state.rank, stride, [&](int a, int b) {
+      normal[a * stride + b] =
+          state.gram_product(run, a * stride + b, next_mode) + (a == b ? state.ridge : 0);
+    });
+    if (state.nonnegative) return;
+    const SymmetricInverse inverse(
+        team.scratch() != nullptr ? team.scratch() : state.spills + run * scratch_size(), state.rank);
+    const bool regular = inverse.invert(
+        team, [&](int a, int b) { return normal[a * stride + b]; }, state.least_pivot);
+    team.for_each(state.rank, stride, [&](int a, int b) {
+      state.inverses[Index{run} * state.matrix_size() + a * stride + b] =
+          b < state.rank ? inverse.at(a, b) : 0;
+      if (a + b == 0 && !regular) state.runs[run].rank_deficient = true;
+    });
+  }
+
+  template <class Team>
+  LOCKSTEP_SHARED void end_extrapolation(Team& team, int index) const {
+    team.once([&] {
+      AlsRun run = state.runs[index];
+      run.extrapolated = !run.rejected && run.streak > 0;
+      run.rejected = false;
+      ++run.streak;
+      state.store(index, run);
+    });
+  }
+
+  template <class Team>
+  LOCKSTEP_SHARED void end_sweep(Team& team, int index) const {
+    const double model_squares =
+        state.missing ? 0
+                      : team.sum(state.matrix_size(), [&](int i) { return state.gram_product(index, i); });
+    const double explained =
+        team.sum(parts, [&](int part) { return partial(index, part)[state.matrix_size()]; });
+    const double squares =
+        state.ridge == 0 ? 0 : team.sum(state.factors.shape.order * state.rank, [&](int i) {
+          const int own_mode = i / state.rank;
+          return (state.free_modes >> own_mode & 1) != 0
+                     ? state.gram(index, own_mode)[i % state.rank * (state.stride() + 1)]
+                     : 0;
+        });
+    team.once([&] {
+      AlsRun run = state.runs[index];
+      run.penalty = state.ridge * squares;
+      run.model_squares = model_squares;
+      state.judge_estimate(index, run, state.squared_norm - explained + model_squares);
+    });
+  }
+};
+
+}  // namespace lockstep::ops
