@@ -5,12 +5,14 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "lockstep/data.hpp"
 #include "lockstep/schema.hpp"
+#include "lockstep/tensor.hpp"
 
 namespace lockstep::io {
 
@@ -56,11 +58,14 @@ struct LOCKSTEP_API Array {
 
   /// A view of a matrix, or of a vector as one column. Throws for any other shape.
   [[nodiscard]] Features matrix() const;
+  /// A view of any shape, in either order.
+  [[nodiscard]] AnyTensor tensor() const;
 };
 
 using Data = std::variant<Table, SparseData, Array>;
+using TensorData = std::variant<Array, SparseTensor<double>>;
 
-/// Reads a file of any format below.
+/// Reads a file of any format below but FROSTT, which looks like a table.
 LOCKSTEP_API Data read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Reads CSV, TSV or Parquet. Booleans become the categories "false" and "true", and dates the days
@@ -70,6 +75,17 @@ LOCKSTEP_API Table read_table(const std::filesystem::path& path, const ReadOptio
 LOCKSTEP_API SparseData read_libsvm(const std::filesystem::path& path, const ReadOptions& options = {});
 
 LOCKSTEP_API Array read_npy(const std::filesystem::path& path);
+
+/// Reads FROSTT text (.tns). Each mode's size is its largest index.
+LOCKSTEP_API SparseTensor<double> read_tns(const std::filesystem::path& path);
+
+/// Reads .npy or FROSTT text.
+LOCKSTEP_API TensorData read_tensor(const std::filesystem::path& path);
+
+/// Places in a tensor of this shape, as [entry][mode] from 0. The file is FROSTT text, with or without its
+/// values, or a .npy matrix with a row of indices from 0 for each entry.
+LOCKSTEP_API std::vector<std::int32_t> read_coordinates(const std::filesystem::path& path,
+                                                        std::span<const Index> shape);
 
 /// Every column of `x` as an input: the schema with which to read a validation file before a model exists.
 LOCKSTEP_API Schema schema_of(const Features& x);

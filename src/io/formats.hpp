@@ -16,4 +16,8 @@ Array parse_npy(std::string_view bytes);
 bool looks_like_libsvm(std::string_view text);
 SparseData parse_libsvm(std::string_view text, const ReadOptions& options);
 
+SparseTensor<double> parse_tns(std::string_view text);
+std::vector<std::int32_t> parse_tns_coordinates(std::string_view text, std::span<const Index> shape);
+std::vector<std::int32_t> coordinates_in(const Array& array, std::span<const Index> shape);
+
 }  // namespace lockstep::io

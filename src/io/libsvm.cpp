@@ -6,6 +6,7 @@
 #include "io/cells.hpp"
 #include "io/formats.hpp"
 #include "io/records.hpp"
+#include "io/words.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -15,22 +16,6 @@ struct Row {
   std::optional<Index> query;
   std::vector<std::pair<std::int32_t, double>> entries;
 };
-
-/// The next line that holds more than spaces and a comment; empty at the end.
-std::string_view take_row(Passage& passage) {
-  while (!passage.text.empty()) {
-    const std::string_view line = take_line(passage);
-    if (const std::string_view row = trim(line.substr(0, line.find('#'))); !row.empty()) return row;
-  }
-  return {};
-}
-
-std::string_view take_word(std::string_view& line) {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t'; };
-  const std::string_view word(line.begin(), std::ranges::find_if(line, is_space));
-  line = {std::find_if_not(word.end(), line.end(), is_space), line.end()};
-  return word;
-}
 
 /// Fills `row`, or returns what is wrong with the line.
 std::optional<std::string> parse_row(std::string_view line, Row& row) {

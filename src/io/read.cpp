@@ -58,6 +58,26 @@ Array read_npy(const std::filesystem::path& path) {
   return parse_file(path, {}, [](const Bytes& bytes, const ReadOptions&) { return parse_npy(bytes.view); });
 }
 
+SparseTensor<double> read_tns(const std::filesystem::path& path) {
+  return parse_file(path, {}, [](const Bytes& bytes, const ReadOptions& options) {
+    return parse_tns(decode_text(bytes, options).view);
+  });
+}
+
+TensorData read_tensor(const std::filesystem::path& path) {
+  return parse_file(path, {}, [](const Bytes& bytes, const ReadOptions& options) -> TensorData {
+    if (bytes.view.starts_with(npy_magic)) return parse_npy(bytes.view);
+    return parse_tns(decode_text(bytes, options).view);
+  });
+}
+
+std::vector<std::int32_t> read_coordinates(const std::filesystem::path& path, std::span<const Index> shape) {
+  return parse_file(path, {}, [&](const Bytes& bytes, const ReadOptions& options) {
+    if (bytes.view.starts_with(npy_magic)) return coordinates_in(parse_npy(bytes.view), shape);
+    return parse_tns_coordinates(decode_text(bytes, options).view, shape);
+  });
+}
+
 Schema schema_of(const Features& x) {
   Schema schema;
   std::visit(

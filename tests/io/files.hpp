@@ -65,4 +65,13 @@ std::string npy_file(const std::string& dictionary, const std::vector<T>& values
          std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
 }
 
+/// The same with a sound header, from a type such as "f8" and a shape such as "2, 3".
+template <class T>
+std::string npy_array(const std::string& type, const std::string& shape, const std::vector<T>& values,
+                      bool fortran_order = false) {
+  return npy_file("{'descr': '<" + type + "', 'fortran_order': " + (fortran_order ? "True" : "False") +
+                      ", 'shape': (" + shape + ")}\n",
+                  values);
+}
+
 }  // namespace lockstep::test
