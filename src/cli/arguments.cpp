@@ -1,9 +1,11 @@
-// The command line. This is the only file that sees CLI11, which is slow to compile.
+// The command line. This is the only source file that sees CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <map>
 
 #include "cli/commands.hpp"
 #include "cli/family.hpp"
+#include "cli/flags.hpp"
 #include "cli/messages.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -11,62 +13,13 @@
 namespace lockstep::cli {
 namespace {
 
-template <class Take>
-CLI::Option* add_value(CLI::App& app, const std::string& flag, const std::string& type,
-                       const std::string& help, Take take) {
-  return app.add_option_function<std::string>(flag, take, help)->type_name(type);
-}
-
-CLI::Option* add_text(CLI::App& app, const std::string& flag, const std::string& type, std::string& text,
-                      const std::string& help) {
-  return add_value(app, flag, type, help, [&text](const std::string& value) { text = value; });
-}
-
-/// Each use of the flag takes one word, so that a list never swallows the file after it.
-template <class Item>
-CLI::Option* add_list(CLI::App& app, const std::string& flag, const std::string& type,
-                      std::vector<Item>& list, const std::string& help) {
-  const auto take = [&list](const std::vector<std::string>& items) {
-    list.assign(items.begin(), items.end());
-  };
-  return app.add_option_function<std::vector<std::string>>(flag, take, help)
-      ->type_name(type)
-      ->allow_extra_args(false);
-}
-
-CLI::Option* add_columns(CLI::App& app, const std::string& flag, std::vector<ColumnId>& columns,
-                         const std::string& help) {
-  return add_list(app, flag, "COLUMN,", columns, help)->delimiter(',');
-}
-
-template <class Count>
-void add_count(CLI::App& app, const std::string& flag, Count& count, const std::string& help) {
-  add_value(app, flag, "N", help, [&count, flag](const std::string& text) {
-    const int value = parse_number<int>(text).value_or(-1);
-    if (value < 0) fail(ErrorCode::invalid_argument, flag, " is '", text, "', but must be an integer from 0");
-    count = value;
-  });
-}
-
-template <class T>
-void add_choice(CLI::App& app, const std::string& flag, std::optional<T>& choice,
-                const std::map<std::string, T>& values, const std::string& help) {
-  std::vector<std::string> names;
-  names.reserve(values.size());
-  for (const auto& entry : values) names.push_back(entry.first);
-  add_value(app, flag, join(names, "|"), help, [=, &choice](const std::string& text) {
-    if constexpr (std::is_same_v<T, char>) {
-      if (text.size() == 1) return void(choice = text.front());
-    }
-    if (!values.contains(text)) {
-      fail(ErrorCode::invalid_argument, flag, " is '", text, "', but must be one of ", join(names, ", "));
-    }
-    choice = values.at(text);
-  });
-}
+// Headings in the help, which also say what kind of data their flags suit.
+constexpr const char* table_group = "Tables";
+constexpr const char* reading_group = "Reading tables (each follows from the content unless given)";
+constexpr const char* tensor_group = "Tensors";
 
 void add_reading_flags(CLI::App& app, io::ReadOptions& reading) {
-  app.option_defaults()->group("Reading files (each follows from the content unless given)");
+  app.option_defaults()->group(reading_group);
   const std::map<std::string, bool> yes_or_no{{"yes", true}, {"no", false}};
   add_choice(app, "--header", reading.header, yes_or_no, "Whether the first row names the columns.");
   add_choice(app, "--separator", reading.separator,
@@ -96,14 +49,26 @@ void add_device_flags(CLI::App& app, ContextOptions& context) {
 
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& help,
                       Arguments& arguments, decltype(Arguments::command) command) {
-  return *parent.add_subcommand(name, help)->callback([&arguments, command] { arguments.command = command; });
+  CLI::App& app = *parent.add_subcommand(name, help);
+  return *app.callback([&app, &arguments, command] {
+    arguments.command = command;
+    for (const CLI::Option* flag : app.parse_order()) {
+      const std::string& group = flag->get_group();
+      if (group == tensor_group) arguments.data_flags.emplace_back(flag->get_name(), DataKind::tensor);
+      if (group == table_group || group == reading_group) {
+        arguments.data_flags.emplace_back(flag->get_name(), DataKind::table);
+      }
+    }
+  });
 }
 
-void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
-  CLI::App& app = add_command(parent, family.name(), family.summary(), arguments, fit);
-  app.preparse_callback([&arguments, name = family.name()](std::size_t) { arguments.family = name; });
-  add_text(app, "DATA", "FILE", arguments.data, "CSV, TSV, Parquet, LIBSVM or .npy.")->required();
-  add_text(app, "--out", "MODEL", arguments.out, "Where to save the model.")->required();
+void add_mask(CLI::App& app, Arguments& arguments) {
+  app.option_defaults()->group(tensor_group);
+  add_text(app, "--mask", "FILE", arguments.mask, "A .npy array: 1 where an entry is observed, else 0.");
+}
+
+void add_training_columns(CLI::App& app, Arguments& arguments) {
+  app.option_defaults()->group(table_group);
   CLI::Option* target =
       add_text(app, "--target", "COLUMN", arguments.target, "A name, or a position from 0.");
   add_text(app, "--labels", "FILE", arguments.labels, "The target, in a file of one column.")
@@ -113,20 +78,33 @@ void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
   add_columns(app, "--ignore", arguments.ignore, "Columns that are not inputs.");
   add_list(app, "--valid", "DATA", arguments.valid, "Rows to score during the fit. May be repeated.");
   add_list(app, "--valid-labels", "FILE", arguments.valid_labels, "The target of each --valid file.");
+}
+
+bool is_boolean(const Option& option) { return std::holds_alternative<bool*>(option.member); }
+
+void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
+  const bool takes_tables = family.data_kind() == DataKind::table;
+  CLI::App& app = add_command(parent, family.name(), family.summary(), arguments, fit);
+  app.preparse_callback([&arguments, name = family.name()](std::size_t) { arguments.family = name; });
+  add_text(app, "DATA", "FILE", arguments.data,
+           takes_tables ? "CSV, TSV, Parquet, LIBSVM or .npy." : ".npy or FROSTT text.")
+      ->required();
+  add_text(app, "--out", "MODEL", arguments.out, "Where to save the model.")->required();
   add_text(app, "--from", "MODEL", arguments.model,
            "Train on from this model, with its options as the defaults.");
+  (takes_tables ? add_training_columns : add_mask)(app, arguments);
 
   app.option_defaults()->group(family.summary());
   for (const Option& option : family.options()) {
     const std::string usual = option_text(option);
     const std::string help = concat(option.help, "\nTakes ", option_domain(option),
                                     usual.empty() ? "" : "; by default ", usual, ".");
-    add_value(app, flag_of(option.name), "VALUE", help,
+    add_value(app, flag_of(option.name), is_boolean(option) ? "[true|false]" : "VALUE", help,
               [&arguments, name = option.name](const std::string& text) {
                 arguments.options.emplace_back(name, text);
               });
   }
-  add_reading_flags(app, arguments.reading);
+  if (takes_tables) add_reading_flags(app, arguments.reading);
   add_device_flags(app, arguments.context);
 }
 
@@ -135,25 +113,52 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
       add_command(tool, "predict", "Write a model's predictions as CSV", arguments, predict);
   CLI::App& evaluating =
       add_command(tool, "evaluate", "Print a model's metrics as JSON", arguments, evaluate);
+  CLI::App& exporting =
+      add_command(tool, "export", "Write a model's parameters as .npy or CSV", arguments, export_model);
   CLI::App& inspecting =
       add_command(tool, "inspect", "Print a model's options and report as JSON", arguments, inspect);
   CLI::App& listing =
       add_command(tool, "devices", "List the backends, and why any does not start", arguments, list_devices);
 
   add_text(predicting, "--out", "FILE", arguments.out, "Instead of standard output.");
+  add_text(exporting, "--out", "PATH", arguments.out,
+           "A folder for .npy files; or NAME.npy or NAME.csv, for files such as NAME.weights.csv.")
+      ->required();
+  for (CLI::App* app : {&predicting, &evaluating, &exporting, &inspecting}) {
+    add_text(*app, "MODEL", "FILE", arguments.model, "A saved model.")->required();
+  }
+  add_text(predicting, "DATA", "FILE", arguments.data, "Rows, or for cp the coordinates of entries.")
+      ->required();
+  add_text(evaluating, "DATA", "FILE", arguments.data, "In any format that the model's fit takes.")
+      ->required();
+
+  for (CLI::App* app : {&predicting, &evaluating}) app->option_defaults()->group(table_group);
   add_columns(predicting, "--keep", arguments.keep, "Columns to copy, ahead of the predictions.");
   add_text(evaluating, "--labels", "FILE", arguments.labels, "The target, in a file of one column.");
   add_text(evaluating, "--target", "COLUMN", arguments.target, "The target, where it is not the model's.");
   add_text(evaluating, "--weight", "COLUMN", arguments.weight, "The rows' weights.");
-  for (CLI::App* app : {&predicting, &evaluating, &inspecting}) {
-    add_text(*app, "MODEL", "FILE", arguments.model, "A saved model.")->required();
-  }
-  for (CLI::App* app : {&predicting, &evaluating}) {
-    add_text(*app, "DATA", "FILE", arguments.data, "CSV, TSV, Parquet, LIBSVM or .npy.")->required();
-    add_reading_flags(*app, arguments.reading);
-  }
-  for (CLI::App* app : {&predicting, &evaluating, &inspecting, &listing})
+  add_mask(evaluating, arguments);
+  evaluating.add_flag("--core-consistency", arguments.core_consistency, "Adds the core consistency.");
+  for (CLI::App* app : {&predicting, &evaluating}) add_reading_flags(*app, arguments.reading);
+  for (CLI::App* app : {&predicting, &evaluating, &exporting, &inspecting, &listing})
     add_device_flags(*app, arguments.context);
+}
+
+/// Joins each boolean option to its value, which is true unless "false" follows. Left to take an optional
+/// value, CLI11 would swallow the file in "--nonnegative x.npy".
+std::vector<std::string> with_booleans_joined(std::vector<std::string> words) {
+  if (words.size() < 2 || words[0] != "fit") return words;
+  for (const auto& family : all_families()) {
+    if (family->name() != words[1]) continue;
+    for (const Option& option : family->options()) {
+      const auto flag = std::ranges::find(words, flag_of(option.name));
+      if (!is_boolean(option) || flag == words.end()) continue;
+      const bool has_value = flag + 1 != words.end() && (flag[1] == "true" || flag[1] == "false");
+      *flag += "=" + (has_value ? flag[1] : "true");
+      if (has_value) words.erase(flag + 1);
+    }
+  }
+  return words;
 }
 
 /// Names the word that was not understood, with the nearest that would have been.
@@ -192,7 +197,9 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   fitting->require_subcommand(1);
 
   try {
-    tool.parse(count, words);
+    std::vector<std::string> joined = with_booleans_joined({words + std::min(count, 1), words + count});
+    std::ranges::reverse(joined);  // CLI11 takes them from the back.
+    tool.parse(joined);
   } catch (const CLI::Success& request) {
     tool.exit(request);
     return std::nullopt;

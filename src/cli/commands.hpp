@@ -13,6 +13,8 @@ namespace lockstep::cli {
 
 enum class Exit { success = 0, failure = 1, bad_input = 2, interrupted = 130 };
 
+enum class DataKind { table, tensor };
+
 /// An empty string is a flag that was not given.
 struct Arguments {
   Exit (*command)(const Arguments&) = nullptr;
@@ -22,6 +24,7 @@ struct Arguments {
   std::string model;                                         ///< To use, or to train on from.
   std::string data;
   std::string labels;
+  std::string mask;
   std::vector<std::string> valid;
   std::vector<std::string> valid_labels;
   std::string out;
@@ -31,12 +34,15 @@ struct Arguments {
   std::vector<ColumnId> columns;
   std::vector<ColumnId> ignore;
   std::vector<ColumnId> keep;
+  bool core_consistency = false;
+  /// The flags given that suit one kind of data alone. Which a model takes is known once it is open.
+  std::vector<std::pair<std::string, DataKind>> data_flags;
 
   ContextOptions context;
   io::ReadOptions reading;
 
   [[nodiscard]] std::vector<std::string> input_files() const {
-    std::vector<std::string> files{model, data, labels};
+    std::vector<std::string> files{model, data, labels, mask};
     files.insert(files.end(), valid.begin(), valid.end());
     files.insert(files.end(), valid_labels.begin(), valid_labels.end());
     return files;
@@ -49,6 +55,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words);
 Exit fit(const Arguments& arguments);
 Exit predict(const Arguments& arguments);
 Exit evaluate(const Arguments& arguments);
+Exit export_model(const Arguments& arguments);
 Exit inspect(const Arguments& arguments);
 Exit list_devices(const Arguments& arguments);
 

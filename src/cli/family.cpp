@@ -8,6 +8,7 @@ namespace lockstep::cli {
 std::vector<std::unique_ptr<Family>> all_families() {
   std::vector<std::unique_ptr<Family>> families;
   families.push_back(gbdt_family());
+  families.push_back(cp_family());
   return families;
 }
 
@@ -21,9 +22,14 @@ std::unique_ptr<Family> family_named(const std::string& name) {
        suggestion(name, names));
 }
 
-std::unique_ptr<Family> open_model(const std::filesystem::path& path) {
-  auto family = family_named(model_family(path));
-  family->load(path);
+std::unique_ptr<Family> open_model(const Arguments& arguments) {
+  auto family = family_named(model_family(arguments.model));
+  for (const auto& [flag, kind] : arguments.data_flags) {
+    if (kind == family->data_kind()) continue;
+    fail(ErrorCode::invalid_argument, flag, " does not apply to ", arguments.model, ", which is a ",
+         family->name(), " model");
+  }
+  family->load(arguments.model);
   return family;
 }
 

@@ -3,24 +3,25 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "lockstep/context.hpp"
-#include "lockstep/data.hpp"
+#include "cli/commands.hpp"
 #include "lockstep/model_file.hpp"
 #include "lockstep/options.hpp"
 #include "lockstep/report.hpp"
-#include "lockstep/schema.hpp"
 
 namespace lockstep::cli {
 
-struct FitInputs {
-  Dataset training;
-  std::vector<ColumnId> ignore;
-  std::vector<Dataset> validation;
-  ProgressCallback on_progress;
+/// A view of one of a model's vectors or row-major matrices, to export.
+struct Parameter {
+  std::string name;
+  std::vector<Index> shape;
+  std::span<const double> values;
+  std::string heading;  ///< In CSV. A matrix's columns add their positions to it.
 };
 
 /// A family's options, and its model once one is loaded or fitted.
@@ -32,23 +33,31 @@ class Family {
   [[nodiscard]] virtual std::string summary() const = 0;
   /// What a fit counts, such as "round".
   [[nodiscard]] virtual std::string step_name() const = 0;
+  [[nodiscard]] virtual DataKind data_kind() const = 0;
   virtual std::vector<Option> options() = 0;
 
-  /// Takes the model's options too, so that fit() trains on from it.
+  /// Takes the model's options too, so that a fit trains on from it.
   virtual void load(const std::filesystem::path& path) = 0;
-  virtual void fit(Context& context, const FitInputs& inputs) = 0;
-
   virtual void save(const std::filesystem::path& path) const = 0;
-  [[nodiscard]] virtual const Schema& schema() const = 0;
+
+  /// These read the files that the arguments name. A fit ends in fit_and_save().
+  virtual Exit fit_files(Context& context, const Arguments& arguments) = 0;
+  [[nodiscard]] virtual std::vector<Column> predict_files(Context& context,
+                                                          const Arguments& arguments) const = 0;
+  [[nodiscard]] virtual std::vector<Score> evaluate_files(Context& context,
+                                                          const Arguments& arguments) const = 0;
+
+  /// What was fitted to what, in one line.
+  [[nodiscard]] virtual std::string headline() const = 0;
   [[nodiscard]] virtual const FitReport& report() const = 0;
   [[nodiscard]] virtual std::string describe() const = 0;
-  [[nodiscard]] virtual std::vector<Column> predict(Context& context, const Features& x) const = 0;
-  [[nodiscard]] virtual std::vector<Score> evaluate(Context& context, const Dataset& data) const = 0;
+  /// None where the family has nothing to export.
+  [[nodiscard]] virtual std::vector<Parameter> parameters() const { return {}; }
 };
 
 /// The part that is the same in every family.
-template <class Model>
-class FamilyOf : public Family {
+template <class Model, class Base = Family>
+class FamilyOf : public Base {
  public:
   std::vector<Option> options() override { return settings.fields(); }
   void load(const std::filesystem::path& path) override {
@@ -56,7 +65,6 @@ class FamilyOf : public Family {
     settings = model->options;
   }
   void save(const std::filesystem::path& path) const override { lockstep::save(*model, path); }
-  [[nodiscard]] const Schema& schema() const override { return model->schema; }
   [[nodiscard]] const FitReport& report() const override { return model->report; }
   [[nodiscard]] std::string describe() const override { return lockstep::describe(*model); }
 
@@ -66,11 +74,16 @@ class FamilyOf : public Family {
 };
 
 std::unique_ptr<Family> gbdt_family();
+std::unique_ptr<Family> cp_family();
 
 std::vector<std::unique_ptr<Family>> all_families();
 std::unique_ptr<Family> family_named(const std::string& name);
-/// The family that wrote the file, with the model loaded.
-std::unique_ptr<Family> open_model(const std::filesystem::path& path);
+/// The family that wrote the file, with the model loaded. Throws if a flag does not suit it.
+std::unique_ptr<Family> open_model(const Arguments& arguments);
+
+/// Runs `fit`, which leaves its model in `family`, under a progress line and Ctrl-C. Then saves the model.
+Exit fit_and_save(const Family& family, const Context& context, const std::string& out,
+                  const std::function<void(const ProgressCallback&)>& fit);
 
 /// A column of `values`, as predict() returns it.
 Column output_column(std::string name, const Matrix<double>& values, Index j);

@@ -1,13 +1,11 @@
 #include <algorithm>
-#include <chrono>
 
 #include "cli/commands.hpp"
-#include "cli/family.hpp"
 #include "cli/input.hpp"
-#include "cli/interrupt.hpp"
 #include "cli/messages.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
+#include "cli/table_family.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -22,7 +20,7 @@ std::unique_ptr<Family> configured_family(const Arguments& arguments) {
   return family;
 }
 
-Input read_training(const Arguments& arguments, const Family& family) {
+Input read_training(const Arguments& arguments, const TableFamily& family) {
   io::ReadOptions reading = arguments.reading;
   if (!arguments.model.empty()) reading.schema = family.schema();
   // A column that is not an input is read as text, so that nothing in it can stop the fit.
@@ -83,80 +81,43 @@ std::vector<ColumnId> ignored_columns(const Arguments& arguments, const Schema& 
   return ignored;
 }
 
-std::string counted(Index count, const std::string& noun) {
-  return concat(count, " ", noun, count == 1 ? "" : "s");
-}
-
-void print_summary(const Family& family, const std::string& device, double seconds) {
-  const Schema& schema = family.schema();
-  const FitReport& report = family.report();
-  const Field& target = schema.target;
-  const std::string what = target.position < 0 ? "the labels" : column_label(target.name, target.position);
-  tell(family.name(),
-       concat(target.categorical ? concat(target.levels.size(), " classes of ") : "regression on ", what,
-              ", from ", counted(report.rows, "row"), " and ", counted(std::ssize(schema.inputs), "input"),
-              " (", std::ranges::count_if(schema.inputs, &Field::categorical), " categorical)"));
-  tell(family.name(),
-       concat(counted(report.steps, family.step_name()), " in ", duration_text(seconds), " on ", device,
-              report.stop_reason == StopReason::early_stopping ? ", stopped early" : ""));
-  for (const std::string& warning : report.warnings) tell("warning", warning);
-}
-
-/// An unfinished model must not pass for the one at `out`, nor replace any other file.
-void save_unfinished(const Family& family, const std::string& out) {
-  std::string path = out + ".partial";
-  for (int n = 2; std::filesystem::exists(path); ++n) path = concat(out, ".partial", n);
-  family.save(path);
-  tell("interrupted", concat("the model so far is in ", path, "; --from ", path, " trains on from it"));
-}
-
 }  // namespace
 
 Exit fit(const Arguments& arguments) {
   const auto family = configured_family(arguments);
   if (is_stream(arguments.out))
     fail(ErrorCode::invalid_argument, "--out must be a file, not a device or a pipe");
-  const std::filesystem::path out = checked_output(arguments.out, arguments.input_files());
+  checked_output(arguments.out, arguments.input_files());
   Context context(arguments.context);
+  return family->fit_files(context, arguments);
+}
 
-  const Input training = read_training(arguments, *family);
+Exit TableFamily::fit_files(Context& context, const Arguments& arguments) {
+  const Input training = read_training(arguments, *this);
   const Schema schema = training.schema();
   const std::vector<Input> validation = read_validation(arguments, schema);
   FitInputs inputs{training.dataset(), ignored_columns(arguments, schema), {}, {}};
   for (const Input& input : validation) inputs.validation.push_back(input.dataset());
 
-  const InterruptGuard interrupt;
-  const auto start = std::chrono::steady_clock::now();
-  Index steps_done = 0;
-  {
-    ProgressLine line(family->step_name());
-    inputs.on_progress = [&](const Progress& progress) {
-      steps_done = progress.step;
-      line.show(progress);
-      return !interrupt.raised();
-    };
-    family->fit(context, inputs);
-  }
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-
-  const bool is_unfinished = family->report().stop_reason == StopReason::cancelled;
-  if (is_unfinished && steps_done == 0) {
-    tell("interrupted", concat("no ", family->step_name(), " was finished, so there is nothing to save"));
-    return Exit::interrupted;
-  }
-  if (is_unfinished) {
-    save_unfinished(*family, arguments.out);
-    return Exit::interrupted;
-  }
-  family->save(out);
-  print_summary(*family, context.device(), elapsed.count());
-  for (std::size_t i = 0; i < validation.size() && !interrupt.raised(); ++i) {
+  const Exit status = fit_and_save(*this, context, arguments.out, [&](const ProgressCallback& on_progress) {
+    inputs.on_progress = on_progress;
+    fit(context, inputs);
+  });
+  for (std::size_t i = 0; i < validation.size() && status == Exit::success; ++i) {
     std::vector<std::string> scores;
-    for (const Score& score : family->evaluate(context, inputs.validation[i]))
-      scores.push_back(score_text(score));
-    tell(family->name(), concat(arguments.valid[i], ": ", join(scores, ", ")));
+    for (const Score& score : evaluate(context, inputs.validation[i])) scores.push_back(score_text(score));
+    tell(name(), concat(arguments.valid[i], ": ", join(scores, ", ")));
   }
-  return Exit::success;
+  return status;
+}
+
+std::string TableFamily::headline() const {
+  const std::vector<Field>& inputs = schema().inputs;
+  const Field& target = schema().target;
+  const std::string what = target.position < 0 ? "the labels" : column_label(target.name, target.position);
+  return concat(target.categorical ? concat(target.levels.size(), " classes of ") : "regression on ", what,
+                ", from ", counted(report().rows, "row"), " and ", counted(std::ssize(inputs), "input"), " (",
+                std::ranges::count_if(inputs, &Field::categorical), " categorical)");
 }
 
 }  // namespace lockstep::cli

@@ -13,6 +13,10 @@ std::string flag_of(std::string_view option) {
   return flag;
 }
 
+std::string counted(Index count, std::string_view noun) {
+  return concat(count, " ", noun, count == 1 ? "" : "s");
+}
+
 void tell(std::string_view kind, std::string_view message) {
   constexpr std::string_view opening = "option '";
   std::string line;

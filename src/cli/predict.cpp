@@ -2,10 +2,10 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
-#include "cli/family.hpp"
 #include "cli/input.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/output.hpp"
+#include "cli/table_family.hpp"
 #include "core/text.hpp"
 
 namespace lockstep::cli {
@@ -43,24 +43,29 @@ std::vector<Column> kept_columns(const Arguments& arguments, const Table& table,
 
 }  // namespace
 
-Exit predict(const Arguments& arguments) {
-  const auto family = open_model(arguments.model);
-  const std::filesystem::path out =
-      arguments.out.empty() ? "" : checked_output(arguments.out, arguments.input_files());
-  Context context(arguments.context);
+std::vector<Column> TableFamily::predict_files(Context& context, const Arguments& arguments) const {
   io::ReadOptions reading = arguments.reading;
-  reading.schema = family->schema();
+  reading.schema = schema();
   reading.schema->target.categorical = true;  // Not needed here, so it may hold anything.
   Input input(arguments.data, reading);
 
   std::vector<Column> columns;
   if (!arguments.keep.empty()) columns = kept_columns(arguments, input.table("--keep"), reading);
-  for (Column& column : family->predict(context, input.features())) {
+  for (Column& column : predict(context, input.features())) {
     if (std::ranges::count(columns, column.name(), &Column::name) > 0) {
       fail(ErrorCode::invalid_argument, "--keep would give two columns the name '", column.name(), "'");
     }
     columns.push_back(std::move(column));
   }
+  return columns;
+}
+
+Exit predict(const Arguments& arguments) {
+  const auto family = open_model(arguments);
+  const std::filesystem::path out =
+      arguments.out.empty() ? "" : checked_output(arguments.out, arguments.input_files());
+  Context context(arguments.context);
+  const std::vector<Column> columns = family->predict_files(context, arguments);
 
   if (out.empty()) {
     write_csv(std::cout, columns);

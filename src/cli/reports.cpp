@@ -3,17 +3,15 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
-#include "cli/family.hpp"
 #include "cli/input.hpp"
+#include "cli/table_family.hpp"
 #include "core/text.hpp"
 
 namespace lockstep::cli {
 
-Exit evaluate(const Arguments& arguments) {
-  const auto family = open_model(arguments.model);
-  Context context(arguments.context);
+std::vector<Score> TableFamily::evaluate_files(Context& context, const Arguments& arguments) const {
   io::ReadOptions reading = arguments.reading;
-  reading.schema = family->schema();
+  reading.schema = schema();
   if (!arguments.weight.empty()) reading.as_number.emplace_back(arguments.weight);
   if (!arguments.target.empty()) {
     reading.schema->target.name = arguments.target;
@@ -24,19 +22,27 @@ Exit evaluate(const Arguments& arguments) {
   if (!arguments.weight.empty()) input.use_weights(arguments.weight);
   if (!arguments.target.empty()) input.use_target(arguments.target);
   if (!arguments.labels.empty()) input.read_labels(arguments.labels, reading);
-  input.find_target(family->schema());
+  input.find_target(schema());
 
-  std::string json = concat("{\n  \"rows\": ", input.rows());
-  for (const Score& score : family->evaluate(context, input.dataset())) {
-    json +=
-        concat(",\n  \"", score.name, "\": ", std::isfinite(score.value) ? number_text(score.value) : "null");
+  std::vector<Score> scores = evaluate(context, input.dataset());
+  scores.insert(scores.begin(), {"rows", static_cast<double>(input.rows())});
+  return scores;
+}
+
+Exit evaluate(const Arguments& arguments) {
+  const auto family = open_model(arguments);
+  Context context(arguments.context);
+  std::vector<std::string> members;
+  for (const Score& score : family->evaluate_files(context, arguments)) {
+    members.push_back(
+        concat("  \"", score.name, "\": ", std::isfinite(score.value) ? number_text(score.value) : "null"));
   }
-  std::cout << json << "\n}\n";
+  std::cout << "{\n" << join(members, ",\n") << "\n}\n";
   return Exit::success;
 }
 
 Exit inspect(const Arguments& arguments) {
-  std::cout << open_model(arguments.model)->describe() << '\n';
+  std::cout << open_model(arguments)->describe() << '\n';
   return Exit::success;
 }
 

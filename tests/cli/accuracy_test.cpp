@@ -54,12 +54,8 @@ TEST_P(Accuracy, OnCpu) {
 }
 
 TEST_P(Accuracy, OnCudaWithTheSameBytes) {
-  const std::string devices = output("devices");
-  if (!testing::Value(devices, testing::ContainsRegex("cuda:0 +available"))) {
-    const char* required = std::getenv("LOCKSTEP_REQUIRE_CUDA");
-    ASSERT_STRNE(required, "1") << devices;
-    GTEST_SKIP() << "cuda does not start";
-  }
+  require_cuda();
+  if (IsSkipped() || HasFailure()) return;
   hold_out_fifth();
   fit("cuda");
   expect_level_with_peers("cuda");

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "tool.hpp"
 
 namespace lockstep::test {
@@ -7,17 +5,6 @@ namespace {
 
 class BadInput : public Tool {
  protected:
-  /// The one line with which the command exits 2, having written nothing.
-  std::string refusal(const std::string& command) {
-    const std::vector<std::string> before = files();
-    const Outcome outcome = run(command);
-    EXPECT_EQ(outcome.status, 2) << command;
-    EXPECT_EQ(outcome.out, "") << command;
-    EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
-    EXPECT_EQ(files(), before) << command;
-    return outcome.err;
-  }
-
   std::string refusal_of_data(const std::string& content) {
     write("bad.csv", content);
     return refusal("fit gbdt bad.csv --target y --out model");

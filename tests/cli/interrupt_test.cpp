@@ -56,5 +56,22 @@ TEST_F(Tool, CtrlCKeepsTheRoundsSoFarAndEveryEarlierFile) {
   EXPECT_EQ(json_number(output("evaluate resumed train.csv"), "/accuracy"), 1);
 }
 
+TEST_F(Tool, CtrlCKeepsTheSweepsSoFar) {
+  std::vector<double> x(24'000);
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] = static_cast<double>(i * i % 101);
+  write("x.npy", npy_array("f8", "20, 30, 40", x));
+  Terminal terminal;
+  const pid_t process = start(
+      "fit cp x.npy --rank 3 --max-sweeps 10000000 --tolerance 0 --device cpu --out model", terminal.path());
+  EXPECT_THAT(terminal.read_until(" left"), mentions("\rsweep ", " of 10000000, about "));
+  kill(process, SIGINT);
+  EXPECT_THAT(terminal.read_until("\n"), mentions("interrupted", "--from model.partial"));
+  EXPECT_EQ(finish(process).status, 130);
+
+  EXPECT_THAT(files(), testing::ElementsAre("model.partial", "train.csv", "x.npy"));
+  EXPECT_THAT(output("inspect model.partial"), mentions("cancelled"));
+  EXPECT_LT(json_number(output("evaluate model.partial x.npy"), "/relative_error"), 0.6);
+}
+
 }  // namespace
 }  // namespace lockstep::test

@@ -71,6 +71,23 @@ std::string Tool::output(const std::string& command) {
   return outcome.out;
 }
 
+std::string Tool::refusal(const std::string& command) {
+  const std::vector<std::string> before = files();
+  const Outcome outcome = run(command);
+  EXPECT_EQ(outcome.status, 2) << command;
+  EXPECT_EQ(outcome.out, "") << command;
+  EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
+  EXPECT_EQ(files(), before) << command;
+  return outcome.err;
+}
+
+void Tool::require_cuda() {
+  const std::string devices = output("devices");
+  if (testing::Value(devices, testing::ContainsRegex("cuda:0 +available"))) return;
+  ASSERT_STRNE(std::getenv("LOCKSTEP_REQUIRE_CUDA"), "1") << devices;
+  GTEST_SKIP() << "cuda does not start";
+}
+
 std::vector<std::string> Tool::files() const {
   std::vector<std::string> names;
   for (const auto& entry : std::filesystem::directory_iterator(folder))

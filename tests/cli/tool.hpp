@@ -32,6 +32,10 @@ class Tool : public WithFolder {
   Outcome run(const std::string& command) { return finish(start(command)); }
   /// The output of a command that must succeed.
   std::string output(const std::string& command);
+  /// The one line with which the command exits 2, having written nothing.
+  std::string refusal(const std::string& command);
+  /// Skips the test where CUDA does not start. Under LOCKSTEP_REQUIRE_CUDA=1 it fails instead.
+  void require_cuda();
 
   [[nodiscard]] std::string file(const std::string& name) const { return content_of(folder / name); }
   /// The files that the folder holds, in order.

@@ -1,15 +1,16 @@
 #include "lockstep/gbdt.hpp"
 
-#include "cli/family.hpp"
+#include "cli/table_family.hpp"
 
 namespace lockstep::cli {
 namespace {
 
-class Gbdt final : public FamilyOf<gbdt::Model> {
+class Gbdt final : public FamilyOf<gbdt::Model, TableFamily> {
  public:
   [[nodiscard]] std::string name() const override { return "gbdt"; }
   [[nodiscard]] std::string summary() const override { return "Gradient-boosted trees"; }
   [[nodiscard]] std::string step_name() const override { return "round"; }
+  [[nodiscard]] const Schema& schema() const override { return model->schema; }
 
   void load(const std::filesystem::path& path) override {
     FamilyOf::load(path);

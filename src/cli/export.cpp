@@ -1,0 +1,84 @@
+// The command that writes a model's parameters for other programs, one array to a file.
+#include "cli/commands.hpp"
+#include "cli/family.hpp"
+#include "cli/interrupt.hpp"
+#include "cli/messages.hpp"
+#include "cli/output.hpp"
+#include "core/text.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Version 1.0 of the format, whose values start at a multiple of 64 bytes.
+void write_as_npy(std::ostream& out, const Parameter& parameter) {
+  constexpr std::string_view magic("\x93NUMPY\x01\x00", 8);
+  constexpr std::size_t alignment = 64;
+  std::string header = "{'descr': '<f8', 'fortran_order': False, 'shape': (";
+  for (const Index size : parameter.shape) header += concat(size, ",");
+  header += ")}";
+  while ((magic.size() + sizeof(std::uint16_t) + header.size() + 1) % alignment != 0) header += ' ';
+  header += '\n';
+  out << magic << static_cast<char>(header.size() % 256) << static_cast<char>(header.size() / 256) << header;
+  out.write(reinterpret_cast<const char*>(parameter.values.data()),
+            static_cast<std::streamsize>(parameter.values.size_bytes()));
+}
+
+void write_as_csv(std::ostream& out, const Parameter& parameter) {
+  const bool is_matrix = parameter.shape.size() == 2;
+  const Index width = is_matrix ? parameter.shape[1] : 1;
+  std::vector<Column> columns;
+  for (Index j = 0; j < width; ++j) {
+    std::vector<double> values(parameter.shape[0]);
+    for (Index i = 0; i < std::ssize(values); ++i) values[i] = parameter.values[i * width + j];
+    columns.push_back(Column::numeric(is_matrix ? concat(parameter.heading, "_", j) : parameter.heading,
+                                      std::move(values)));
+  }
+  write_csv(out, columns);
+}
+
+bool names_a_format(const fs::path& out) { return out.extension() == ".npy" || out.extension() == ".csv"; }
+
+/// "amino.weights.csv" for "amino.csv", and "amino/weights.npy" for "amino".
+fs::path file_for(const fs::path& out, const Parameter& parameter) {
+  if (!names_a_format(out)) return out / (parameter.name + ".npy");
+  return fs::path(out).replace_extension(parameter.name + out.extension().string());
+}
+
+}  // namespace
+
+Exit export_model(const Arguments& arguments) {
+  const auto family = open_model(arguments);
+  const std::vector<Parameter> parameters = family->parameters();
+  if (parameters.empty()) {
+    fail(ErrorCode::invalid_argument, arguments.model, " is a ", family->name(),
+         " model, and that family has nothing to export yet");
+  }
+  const fs::path out = arguments.out;
+  if (out.empty()) fail(ErrorCode::invalid_argument, "--out is empty");
+  if (!names_a_format(out)) {
+    if (fs::exists(out) && !fs::is_directory(out)) {
+      fail(ErrorCode::invalid_argument, "--out must be a folder or end in .npy or .csv, but ", arguments.out,
+           " is a file");
+    }
+    fs::create_directory(out);
+  }
+
+  // Every file is checked before any is written, and Ctrl-C waits, so that two models are not left mixed.
+  std::vector<fs::path> files;
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters) {
+    names.push_back(file_for(out, parameter));
+    files.push_back(checked_output(names.back(), arguments.input_files()));
+  }
+  const InterruptGuard finish_first;
+  const auto write = out.extension() == ".csv" ? write_as_csv : write_as_npy;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    write_file(files[i], [&](std::ostream& file) { write(file, parameters[i]); });
+  }
+  tell(family->name(), "wrote " + join(names, ", "));
+  return finish_first.raised() ? Exit::interrupted : Exit::success;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,31 @@
+// The families that learn from rows and columns. They share the reading of their files.
+#pragma once
+
+#include "cli/family.hpp"
+#include "lockstep/data.hpp"
+#include "lockstep/schema.hpp"
+
+namespace lockstep::cli {
+
+struct FitInputs {
+  Dataset training;
+  std::vector<ColumnId> ignore;
+  std::vector<Dataset> validation;
+  ProgressCallback on_progress;
+};
+
+class TableFamily : public Family {
+ public:
+  [[nodiscard]] DataKind data_kind() const final { return DataKind::table; }
+  Exit fit_files(Context& context, const Arguments& arguments) final;
+  [[nodiscard]] std::vector<Column> predict_files(Context& context, const Arguments& arguments) const final;
+  [[nodiscard]] std::vector<Score> evaluate_files(Context& context, const Arguments& arguments) const final;
+  [[nodiscard]] std::string headline() const override;
+
+  [[nodiscard]] virtual const Schema& schema() const = 0;
+  virtual void fit(Context& context, const FitInputs& inputs) = 0;
+  [[nodiscard]] virtual std::vector<Column> predict(Context& context, const Features& x) const = 0;
+  [[nodiscard]] virtual std::vector<Score> evaluate(Context& context, const Dataset& data) const = 0;
+};
+
+}  // namespace lockstep::cli
