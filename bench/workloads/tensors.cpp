@@ -12,6 +12,8 @@ namespace lockstep::workloads {
 namespace {
 
 constexpr double fewest_scaled_entries = 100'000;
+/// Shorter sides would leave a fit of modest rank without a unique solution.
+constexpr Index shortest_scaled_side = 8;
 
 Index entries_of(const TensorRecipe& recipe) {
   if (recipe.stored > 0) return recipe.stored;
@@ -85,7 +87,8 @@ TensorRecipe scaled(TensorRecipe recipe, double scale) {
   }
   const double side_scale = std::pow(scale, 1 / static_cast<double>(recipe.shape.size()));
   for (Index& size : recipe.shape) {
-    size = std::max<Index>(std::llround(static_cast<double>(size) * side_scale), 2);
+    size = std::max<Index>(std::llround(static_cast<double>(size) * side_scale),
+                           std::min(size, shortest_scaled_side));
   }
   return recipe;
 }
