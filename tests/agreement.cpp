@@ -1,44 +1,55 @@
 // Prints how far each family's results on each backend are from the baseline CPU's, beside the tolerance.
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 
+#include "support/cp_samples.hpp"
 #include "support/scenarios.hpp"
 
 namespace lockstep {
 namespace {
 
-struct Outcome {
-  std::vector<std::byte> model;
-  Matrix<double> predictions;
+/// What one backend makes of the fits that are compared.
+struct Outcomes {
+  explicit Outcomes(const std::string& device) {
+    Context context(device);
+    for (const test::Scenario& scenario : test::scenarios()) {
+      const gbdt::Model model = scenario.fit(context);
+      forests.push_back(to_bytes(model));
+      predictions.push_back(gbdt::predict(context, model, scenario.view(scenario.generate(3)).x));
+    }
+    cp_in_double = test::long_cp_fit<double>(context);
+    cp_in_float = test::long_cp_fit<float>(context);
+  }
+
+  std::vector<std::vector<std::byte>> forests;
+  std::vector<Matrix<double>> predictions;
+  cp::Model cp_in_double;
+  cp::Model cp_in_float;
 };
 
-std::vector<Outcome> boost_on(const std::string& device) {
-  Context context(device);
-  std::vector<Outcome> outcomes;
-  for (const test::Scenario& scenario : test::scenarios()) {
-    const gbdt::Model model = scenario.fit(context);
-    outcomes.push_back(
-        {to_bytes(model), gbdt::predict(context, model, scenario.view(scenario.generate(3)).x)});
-  }
-  return outcomes;
-}
-
-/// Prints the device's row, and returns whether it is within the tolerance.
-bool compare(const std::string& device, const std::vector<Outcome>& expected) {
-  const std::vector<Outcome> found = boost_on(device);
+/// Prints the device's rows, and returns whether all are within their tolerances.
+bool compare(const std::string& device, const Outcomes& expected) {
+  const Outcomes found(device);
+  bool agree = true;
+  const auto row = [&](const char* family, const std::string& what, double difference, double tolerance) {
+    std::printf("%-13s %-7s %-30s %-11.3g %g\n", device.c_str(), family, what.c_str(), difference, tolerance);
+    agree &= difference <= tolerance;
+  };
   int differing = 0;
   double largest = 0;
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    differing += found[i].model != expected[i].model ? 1 : 0;
-    for (std::size_t k = 0; k < found[i].predictions.values().size(); ++k) {
-      const double difference =
-          std::abs(found[i].predictions.values()[k] - expected[i].predictions.values()[k]);
-      largest = std::isnan(difference) ? INFINITY : std::max(largest, difference);
-    }
+  for (std::size_t i = 0; i < found.forests.size(); ++i) {
+    differing += found.forests[i] != expected.forests[i] ? 1 : 0;
+    largest = std::max(
+        largest, test::largest_difference(found.predictions[i].values(), expected.predictions[i].values()));
   }
-  std::printf("%-7s %-13s %2d of %-13zu %-22g 0\n", "gbdt", device.c_str(), differing, found.size(), largest);
-  return differing == 0 && largest == 0;
+  row("gbdt", "models that differ, of " + std::to_string(found.forests.size()), differing, 0);
+  row("gbdt", "predictions", largest, 0);
+  row("cp", "model, in double", test::largest_difference(found.cp_in_double, expected.cp_in_double),
+      test::cp_model_tolerance_in_double);
+  row("cp", "relative error, in float",
+      std::abs(found.cp_in_float.relative_error - expected.cp_in_float.relative_error),
+      test::cp_error_tolerance_in_float);
+  return agree;
 }
 
 bool all_devices_agree() {
@@ -47,13 +58,12 @@ bool all_devices_agree() {
     return device.available && device.name.starts_with("cpu");
   });
   const std::string reference = last_cpu != all.rend() ? last_cpu->name : "cpu";
-  const std::vector<Outcome> expected = boost_on(reference);
-  std::printf("Against %s:\n%-7s %-13s %-19s %-22s %s\n", reference.c_str(), "family", "device",
-              "models that differ", "prediction difference", "tolerance");
+  const Outcomes expected(reference);
+  std::printf("Against %s:\n%-13s %-7s %-30s %-11s %s\n", reference.c_str(), "device", "family", "compared",
+              "difference", "tolerance");
   bool agree = true;
   for (const DeviceInfo& device : all) {
-    if (!device.available)
-      std::printf("%-7s %-13s not run: %s\n", "gbdt", device.name.c_str(), device.detail.c_str());
+    if (!device.available) std::printf("%-13s not run: %s\n", device.name.c_str(), device.detail.c_str());
     if (device.available && device.name != reference) agree &= compare(device.name, expected);
   }
   return agree;

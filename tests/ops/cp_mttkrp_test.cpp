@@ -57,7 +57,7 @@ class Oracle {
   void check(Context& context, const AnyTensor& x) const {
     std::vector<Matrix<T>> kept;
     check<T>(context, x,
-             [&](Matrix<T> factor) { return MatrixView<T>(kept.emplace_back(std::move(factor))); });
+             [&](Matrix<T> factor) -> MatrixView<T> { return kept.emplace_back(std::move(factor)); });
   }
 
  private:

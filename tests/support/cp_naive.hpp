@@ -46,7 +46,7 @@ inline double naive_loss(const cp::Options& options, double x, double m) {
     case bernoulli:
       return std::log(1 + m) - x * std::log(positive);
     case bernoulli_logit:
-      return std::log(1 + std::exp(m)) - x * m;
+      return std::max(m, 0.0) + std::log(1 + std::exp(-std::abs(m))) - x * m;
     case gamma:
       return x / positive + std::log(positive);
     case rayleigh:
@@ -88,9 +88,11 @@ inline double naive_error(const cp::Model& model, const Entries& x, double penal
   return std::sqrt(residuals / squares);
 }
 
-/// A model with positive values, and data drawn from the distribution that its loss stands for.
+/// A model, and data drawn from the distribution that its loss stands for. The factors are positive, but for
+/// logits: a few bits cannot tell two positive components apart, and the likelihood then has no maximum.
 struct Drawn {
-  Drawn(const Shape& shape, cp::Loss loss, double weight = 1) : model(random_model(shape, 2, 7, 0.1, 1.5)) {
+  Drawn(const Shape& shape, cp::Loss loss, double weight = 1)
+      : model(random_model(shape, 2, 7, loss == cp::Loss::bernoulli_logit ? -2 : 0.1, 1.5)) {
     model.weights = {weight, weight};
     model.options = {.rank = 2, .loss = loss, .huber_delta = 0.25, .failures = 3};
     x = naive_tensor(model);
