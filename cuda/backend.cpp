@@ -68,7 +68,10 @@ CudaBackend::CudaBackend(const BackendRequest& request)
       // An ordinary stream waits for the default one, on which the caller may have written device data.
       resources_(new Resources{
           request.stream ? Stream() : make<Stream>("creating a stream", cudaStreamCreate), make_pool(device_),
-          make<DeviceMemory>("allocating", cudaMalloc, scratch_bytes), Staging(device_, threads_)}),
+          make<DeviceMemory>("allocating", cudaMalloc,
+                             scratch_bytes),  // Each thread has its own stream behind this handle, so only
+                                              // the caller's may enqueue.
+          Staging(device_, request.stream == static_cast<void*>(cudaStreamPerThread) ? 1 : threads_)}),
       stream_(request.stream ? static_cast<cudaStream_t>(*request.stream) : resources_->stream.get()) {}
 
 CudaBackend::~CudaBackend() {
@@ -119,6 +122,13 @@ Index CudaBackend::free_memory() {
   check(cudaMemPoolGetAttribute(resources_->pool.get(), cudaMemPoolAttrUsedMemCurrent, &used),
         "measuring free memory");
   return static_cast<Index>(free + reserved - used);
+}
+
+bool CudaBackend::can_read(const void* memory) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, memory), "examining a pointer");
+  return attributes.type == cudaMemoryTypeDevice ? attributes.device == device_
+                                                 : attributes.type != cudaMemoryTypeUnregistered;
 }
 
 void CudaBackend::zero(void* memory, Index bytes) {

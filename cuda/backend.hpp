@@ -40,6 +40,7 @@ class CudaBackend final : public Backend {
   void* allocate(Index bytes) override;
   void release(void* memory) noexcept override;
   Index free_memory() override;
+  bool can_read(const void* memory) override;
   void zero(void* memory, Index bytes) override;
   void upload(void* memory, Index items, Index item_bytes, const Producer& produce) override;
   void download(void* host, const void* memory, Index bytes) override;

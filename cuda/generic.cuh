@@ -67,9 +67,14 @@ inline constexpr int widest_team = 512;
 /// A block of whole warps.
 class BlockTeam {
  public:
-  __device__ BlockTeam(std::uint64_t* per_warp, double* scratch) : per_warp_(per_warp), scratch_(scratch) {}
+  __device__ BlockTeam(std::uint64_t* per_warp, bool has_scratch)
+      : per_warp_(per_warp), has_scratch_(has_scratch) {}
 
-  __device__ double* scratch() const { return scratch_; }
+  __device__ bool has_scratch() const { return has_scratch_; }
+  __device__ static double* scratch() {
+    extern __shared__ double2 team_scratch[];
+    return reinterpret_cast<double*>(team_scratch);
+  }
 
   template <class F>
   __device__ void once(const F& f) const {
@@ -165,15 +170,14 @@ class BlockTeam {
   }
 
   std::uint64_t* per_warp_;
-  double* scratch_;
+  bool has_scratch_;
 };
 
 template <class Op>
 __global__ void __launch_bounds__(widest_team) team_kernel(const __grid_constant__ Op op, bool has_scratch) {
-  extern __shared__ double2 scratch[];
   __shared__ std::uint64_t per_warp[warp_size];
   await_previous_kernel();
-  BlockTeam team(per_warp, has_scratch ? reinterpret_cast<double*>(scratch) : nullptr);
+  BlockTeam team(per_warp, has_scratch);
   op(team, static_cast<int>(blockIdx.x));
 }
 

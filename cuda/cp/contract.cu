@@ -1,7 +1,9 @@
 // A pass over the tensor. A warp owns 32 rows of the result and some tiles of 8 columns, and takes 16 terms a
 // step. Each lane loads its 4 rows by 4 terms straight into the tensor cores' layout, as vectors along
-// whichever is contiguous, so there is no transposing, no shared memory and no barrier. The factors come
-// through the cache.
+// whichever is contiguous, so the tensor is never transposed or staged. The block's warps share the factors,
+// which are packed in that layout beforehand and copied to shared memory a chunk ahead.
+#include <cuda_pipeline_primitives.h>
+
 #include "cuda/cp/mma.cuh"
 #include "cuda/kernels.hpp"
 #include "cuda/tune.hpp"
@@ -13,117 +15,167 @@ namespace {
 constexpr int threads = 128;
 constexpr int step = SumParts::step;
 
-/// Writes the Khatri-Rao rows as [step][tile][lane], with zeros past the last term and column.
-template <class T>
-__global__ void __launch_bounds__(threads) pack_kernel(const __grid_constant__ Contract<T> op, int tiles) {
-  await_previous_kernel();
-  const Index item = Index{blockIdx.x} * threads + threadIdx.x;
-  const Index first = item / warp_size / tiles * step + lane_index() % 4 * 4;
-  const int column = item / warp_size % tiles * 8 + lane_index() / 4;
-  if (first >= divide_up(op.sum.size, step) * step) return;
-  Four<T> terms;
-  for (int k = 0; k < 4; ++k) {
-    terms.at[k] = first + k < op.sum.size && column < op.columns
-                      ? op.factors.khatri_rao(op.modes, first + k, op.first_column + column)
-                      : 0;
-  }
-  reinterpret_cast<FactorTerms<T>*>(op.packed)[item] = split(terms);
+/// Which of a warp's 32 rows or 16 terms is the i-th of a lane that is `place` among `places`, if it takes
+/// `run` neighbours at a time.
+__device__ constexpr int dealt(int i, int place, int places, int run) {
+  return (i / run * places + place) * run + i % run;
 }
 
+/// Writes the Khatri-Rao rows as [group][step][tile][half][lane], with zeros past the last term and column.
 template <class T>
-struct Entries {
-  T at[4][4];  ///< [row][term]
-};
+__global__ void __launch_bounds__(threads)
+    pack_kernel(const __grid_constant__ Contract<T> op, int tiles, int term_run) {
+  await_previous_kernel();
+  const Index steps = divide_up(op.sum.size, step);
+  const Index tile = Index{blockIdx.x} * (threads / warp_size) + warp_index();
+  if (tile >= steps * tiles) return;
+  const int column = (blockIdx.y * tiles + tile % tiles) * 8 + lane_index() / 4;
+  Four<T> terms;
+  for (int k = 0; k < 4; ++k) {
+    const Index term = tile / tiles * step + dealt(k, lane_index() % 4, 4, term_run);
+    terms.at[k] = term < op.sum.size && column < op.columns
+                      ? op.factors.khatri_rao(op.modes, term, op.first_column + column)
+                      : 0;
+  }
+  const auto halves = std::bit_cast<std::array<uint4, 2>>(split(terms));
+  for (int half = 0; half < 2; ++half) {
+    reinterpret_cast<uint4*>(
+        op.packed)[((blockIdx.y * steps * tiles + tile) * 2 + half) * warp_size + lane_index()] =
+        halves[half];
+  }
+}
 
-/// Reads a lane's entries, a step at a time. Past the last row or term it reads the last again: those rows
-/// are never written, and those terms' factors are zero.
-template <class T, bool RowsContiguous, bool Vectors>
+/// Reads 16 bytes that will not be read again, and has the second-level cache fetch their neighbours too.
+__device__ uint4 stream_in(const void* source) {
+#if __CUDA_ARCH__ >= 800
+  uint4 words;
+  asm volatile("ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+               : "l"(source));
+  return words;
+#else
+  return *static_cast<const uint4*>(source);
+#endif
+}
+
+/// Reads a lane's entries, a step at a time, `Run` neighbours to a load. Past the last row or term it reads
+/// the last again: those rows are never written, and those terms' factors are zero.
+template <class T, bool RowsContiguous, int Run>
 class EntryReader {
  public:
+  static constexpr int row_run = RowsContiguous ? Run : 1;
+  static constexpr int term_run = RowsContiguous ? 1 : Run;
+
   __device__ EntryReader(const Contract<T>& op, Index first_row, Index first_term)
-      : op_(op), term_(first_term + lane_index() % 4 * 4) {
-    constexpr int together = RowsContiguous && Vectors ? 4 : 1;
-    for (int i = 0; i < 4; i += together)
-      rows_[i] =
-          op.x + op.blocking.kept_offset(lesser(first_row + own_row(i), op.blocking.kept() - together));
+      : op_(op), first_term_(first_term) {
+    for (int i = 0; i < 4; i += row_run)
+      rows_[i] = op.x + op.blocking.kept_offset(lesser(first_row + own_row(i), op.blocking.kept() - row_run));
   }
 
-  __device__ static int own_row(int i) {
-    return RowsContiguous ? lane_index() / 4 * 4 + i : lane_index() / 4 + 8 * i;
-  }
+  __device__ static int own_row(int i) { return dealt(i, lane_index() / 4, 8, row_run); }
 
-  __device__ Entries<T> next() {
-    Entries<T> entries;
-    constexpr int together = !RowsContiguous && Vectors ? 4 : 1;
-    for (int k = 0; k < 4; k += together) {
-      const Index term = lesser(term_ + k, op_.sum.size - together);
+  /// entries[row][term]
+  __device__ void read_step(T (&entries)[4][4]) {
+#pragma unroll
+    for (int k = 0; k < 4; k += term_run) {
+      const Index term =
+          lesser(first_term_ + dealt(k, lane_index() % 4, 4, term_run), op_.sum.size - term_run);
       const Index offset = RowsContiguous            ? term * op_.blocking.right
                            : op_.blocking.outer == 1 ? term
-                                                     : op_.blocking.summed_offset(term);
-      for (int i = 0; i < (RowsContiguous && Vectors ? 1 : 4); ++i) {
-        if constexpr (Vectors) {
-          const Four<T> four = *reinterpret_cast<const Four<T>*>(rows_[i] + offset);
-          for (int j = 0; j < 4; ++j) (RowsContiguous ? entries.at[j][k] : entries.at[i][j]) = four.at[j];
+                                                     : wrapped_offset(term);
+#pragma unroll
+      for (int i = 0; i < 4; i += row_run) {
+        if constexpr (Run > 1) {
+          const auto run = std::bit_cast<std::array<T, Run>>(stream_in(rows_[i] + offset));
+          for (int j = 0; j < Run; ++j)
+            entries[RowsContiguous ? i + j : i][RowsContiguous ? k : k + j] = run[j];
         } else {
-          entries.at[i][k] = rows_[i][offset];
+          entries[i][k] = rows_[i][offset];
         }
       }
     }
-    term_ += step;
-    return entries;
+    first_term_ += step;
   }
 
  private:
+  /// Blocking::summed_offset, in the 32 bits that any Khatri-Rao product that fits in memory needs.
+  __device__ Index wrapped_offset(unsigned term) const {
+    const unsigned outer = term / static_cast<unsigned>(op_.blocking.inner);
+    return term + outer * (op_.blocking.left - 1) * op_.blocking.inner;
+  }
+
   const Contract<T>& op_;
   const T* rows_[4];
-  Index term_;
+  Index first_term_;
 };
 
-template <class T, int Tiles>
-constexpr int resident_blocks = sizeof(T) * Tiles <= 8 ? 4 : 3;
+/// How much of each kind of memory a variant uses. Tuned on Hopper.
+template <class T, int Tiles, int Ahead>
+struct Budget {
+  static constexpr int resident_blocks = sizeof(T) == 4 && Tiles <= 4 ? 4 : 3;
+  static constexpr int step_vectors = Tiles * 2 * warp_size;
+  static constexpr int chunk_steps = greater(16 / Tiles / Ahead, 1) * Ahead;
+};
 
 // blockIdx.x runs over the groups of columns first, so that those that read the same entries run together.
-template <class T, int Tiles, bool RowsContiguous, bool Vectors, bool TensorCores, int Ahead>
-__global__ void __launch_bounds__(threads, resident_blocks<T, Tiles>)
+// `Ahead` steps of entries are in registers or on their way.
+template <class T, int Tiles, int Ahead, bool RowsContiguous, int Run, bool TensorCores>
+__global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blocks)
     contract_kernel(const __grid_constant__ Contract<T> op, int groups) {
-  using Reader = EntryReader<T, RowsContiguous, Vectors>;
+  using Reader = EntryReader<T, RowsContiguous, Run>;
+  constexpr int step_vectors = Budget<T, Tiles, Ahead>::step_vectors;
+  constexpr int chunk_steps = Budget<T, Tiles, Ahead>::chunk_steps;
+  __shared__ uint4 chunks[2][chunk_steps * step_vectors];
   const int group = blockIdx.x % groups;
   const Index first_row = (Index{blockIdx.x / groups} * (threads / warp_size) + warp_index()) * warp_size;
   const auto [first_term, end_term] = op.sum.range(blockIdx.y);
+  const auto steps = static_cast<int>(divide_up(end_term - first_term, step));
+  const uint4* packed = reinterpret_cast<const uint4*>(op.packed) +
+                        (group * divide_up(op.sum.size, step) + first_term / step) * step_vectors;
+  const auto fetch_chunk = [&](int first) {
+    for (int i = threadIdx.x; i < min(chunk_steps, steps - first) * step_vectors; i += threads) {
+      __pipeline_memcpy_async(&chunks[first / chunk_steps % 2][i], packed + Index{first} * step_vectors + i,
+                              sizeof(uint4));
+    }
+    __pipeline_commit();
+  };
   Reader reader(op, first_row, first_term);
   await_previous_kernel();
-  if (first_row >= op.blocking.kept() || op.gate.closed()) return;
+  if (op.gate.closed()) return;
 
-  const auto steps = static_cast<int>(divide_up(end_term - first_term, step));
-  const auto* factors = reinterpret_cast<const FactorTerms<T>*>(op.packed) +
-                        (first_term / step * groups + group) * Tiles * warp_size + lane_index();
   T sums[Tiles][2][4] = {};
-  Entries<T> loading[Ahead];
-  for (int i = 0; i < Ahead; ++i) {
-    if (i < steps) loading[i] = reader.next();
-  }
+  T entries[Ahead][4][4];
+  fetch_chunk(0);
+#pragma unroll
+  for (int i = 0; i < Ahead; ++i) reader.read_step(entries[i]);
   for (int first = 0; first < steps; first += Ahead) {
+    if (first % chunk_steps == 0) {
+      __pipeline_wait_prior(0);
+      __syncthreads();
+      fetch_chunk(first + chunk_steps);
+    }
+    const uint4* factors =
+        chunks[first / chunk_steps % 2] + first % chunk_steps * step_vectors + lane_index();
 #pragma unroll
     for (int i = 0; i < Ahead; ++i) {
       if (first + i >= steps) break;
-      Entries<T> entries = loading[i];
-      if (first + i + Ahead < steps) loading[i] = reader.next();
       if (op.reading != Reading::plain) {
         for (int j = 0; j < 16; ++j)
-          entries.at[j / 4][j % 4] = read_entry(entries.at[j / 4][j % 4], op.reading);
+          entries[i][j / 4][j % 4] = read_entry(entries[i][j / 4][j % 4], op.reading);
       }
 #pragma unroll
       for (int tile = 0; tile < Tiles; ++tile) {
-        const FactorTerms<T> terms = factors[tile * warp_size];
+        const uint4* own = factors + i * step_vectors + tile * 2 * warp_size;
+        const auto terms = std::bit_cast<FactorTerms<T>>(std::array{own[0], own[warp_size]});
         for (int half = 0; half < 2; ++half) {
           if constexpr (TensorCores) {
-            multiply_on_tensor_cores(sums[tile][half], entries.at[2 * half], entries.at[2 * half + 1], terms);
+            multiply_on_tensor_cores(sums[tile][half], entries[i][2 * half], entries[i][2 * half + 1], terms);
           } else {
-            multiply_by_shuffles(sums[tile][half], entries.at[2 * half], entries.at[2 * half + 1], terms);
+            multiply_by_shuffles(sums[tile][half], entries[i][2 * half], entries[i][2 * half + 1], terms);
           }
         }
       }
-      factors += groups * Tiles * warp_size;
+      if (first + i + Ahead < steps) reader.read_step(entries[i]);
     }
   }
 
@@ -150,23 +202,23 @@ __global__ void __launch_bounds__(threads, resident_blocks<T, Tiles>)
   }
 }
 
-template <class T, int Tiles, bool TensorCores, int Ahead>
+template <class T, int Tiles, int Ahead, bool TensorCores = true>
 void contract(CudaBackend& backend, const Contract<T>& op) {
+  constexpr int run = TensorCores ? 16 / sizeof(T) : 1;
   const Blocking& blocking = op.blocking;
+  const bool rows_contiguous = blocking.right > 1;
+  const bool vectors = (rows_contiguous ? blocking.right : blocking.inner) % run == 0 &&
+                       reinterpret_cast<std::uintptr_t>(op.x) % 16 == 0;
   const auto groups = static_cast<int>(divide_up(op.columns, 8 * Tiles));
   launch(backend, pack_kernel<T>,
-         {divide_up(divide_up(op.sum.size, step) * groups * Tiles * warp_size, threads), threads}, op,
-         groups * Tiles);
-
-  const bool rows_contiguous = blocking.right > 1;
-  const bool vectors = TensorCores && (rows_contiguous ? blocking.right : blocking.inner) % 4 == 0 &&
-                       reinterpret_cast<std::uintptr_t>(op.x) % 16 == 0;
-  const auto kernel = rows_contiguous ? vectors
-                                            ? contract_kernel<T, Tiles, true, TensorCores, TensorCores, Ahead>
-                                            : contract_kernel<T, Tiles, true, false, TensorCores, Ahead>
-                      : vectors ? contract_kernel<T, Tiles, false, TensorCores, TensorCores, Ahead>
-                                      : contract_kernel<T, Tiles, false, false, TensorCores, Ahead>;
-  launch(backend, kernel, {divide_up(blocking.kept(), threads) * groups, threads, op.sum.parts}, op, groups);
+         {divide_up(divide_up(op.sum.size, step) * Tiles * warp_size, threads), threads, groups}, op, Tiles,
+         vectors && !rows_contiguous ? run : 1);
+  constexpr std::array kernels{contract_kernel<T, Tiles, Ahead, false, 1, TensorCores>,
+                               contract_kernel<T, Tiles, Ahead, false, run, TensorCores>,
+                               contract_kernel<T, Tiles, Ahead, true, 1, TensorCores>,
+                               contract_kernel<T, Tiles, Ahead, true, run, TensorCores>};
+  launch(backend, kernels[2 * rows_contiguous + vectors],
+         {divide_up(blocking.kept(), threads) * groups, threads, op.sum.parts}, op, groups);
 }
 
 }  // namespace
@@ -174,13 +226,13 @@ void contract(CudaBackend& backend, const Contract<T>& op) {
 template <class T>
 void execute(CudaBackend& backend, const Contract<T>& op) {
   constexpr bool single = sizeof(T) == 4;
-  if (!backend.gpu().has_wide_tensor_cores) return contract<T, 2, false, 1>(backend, op);
-  if (op.columns <= 16 && TUNE(T_AHEAD, 0)) return contract < T, 2, true, single ? 3 : 1 > (backend, op);
-  if (op.columns <= 16) return contract<T, 2, true, 2>(backend, op);
+  if (!backend.gpu().has_wide_tensor_cores) return contract<T, 2, 1, false>(backend, op);
+  if (op.columns <= 16 && TUNE(T_AHEAD, 0)) return contract < T, 2, single ? 2 : 1 > (backend, op);
+  if (op.columns <= 16) return contract < T, 2, single ? 4 : 2 > (backend, op);
   if constexpr (single) {
-    if (divide_up(op.columns, 32) % 2 == 0 && TUNE(T_WIDE, 1)) return contract<T, 8, true, 1>(backend, op);
+    if (divide_up(op.columns, 32) % 2 == 0 && TUNE(T_WIDE, 1)) return contract<T, 8, 2>(backend, op);
   }
-  contract<T, 4, true, single ? 2 : 1>(backend, op);
+  contract<T, 4, 2>(backend, op);
 }
 
 template void execute(CudaBackend&, const Contract<float>&);

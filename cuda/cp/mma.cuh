@@ -1,8 +1,8 @@
 // A warp's product of a 16 x 16 tile of the tensor and a 16 x 8 tile of factors, on the tensor cores.
 //
-// Lane 4 g + t holds terms 4t to 4t + 3 of the tensor's rows g and g + 8, the same terms of the factors'
-// column g, and the results in those rows at columns 2t and 2t + 1. The instructions number the terms
-// otherwise, but a sum does not mind their order, and this one lets a lane load its four at once.
+// Lane 4 g + t holds the t-th four terms of the tensor's rows g and g + 8, the same terms of the factors'
+// column g, and the results in those rows at columns 2t and 2t + 1. A sum does not mind which four those are,
+// so the caller picks ones that load together.
 #pragma once
 
 #include "cuda/launch.cuh"

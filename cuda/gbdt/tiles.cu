@@ -91,13 +91,13 @@ __global__ void __launch_bounds__(threads, 1)
     tiles_kernel(const __grid_constant__ Growth growth, WholeTasks whole) {
   using Tile = Planes<byte_bins * Banks, Counts>;
   const BinnedRows& data = growth.data;
-  
+
   await_previous_kernel();
   for_each_segment(growth, data.tile_count(), whole, [&](const Segment& segment) {
     __syncthreads();
- Tile::clear();
- __syncthreads();
-// In the flush, four neighbouring threads take a lane.
+    Tile::clear();
+    __syncthreads();
+    // In the flush, four neighbouring threads take a lane.
     const int bank = threadIdx.x / 4 % Width;
     const int lane = segment.tile * Width + bank;
     const std::uint32_t first_bin = data.features[min(lane, data.lanes - 1)].first_bin;

@@ -21,7 +21,7 @@ struct Progress {
   std::span<const Score> scores;
 };
 
-/// Called on the fitting thread after each step. Returning false cancels: the fit returns the model so far.
+/// Called on the fitting thread as steps finish. Returning false cancels: the fit returns the model so far.
 using ProgressCallback = std::function<bool(const Progress&)>;
 
 enum class StopReason { completed, early_stopping, cancelled, converged };

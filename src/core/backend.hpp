@@ -51,6 +51,8 @@ class Backend {
   virtual void* allocate(Index bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
   virtual Index free_memory() = 0;
+  /// Whether operations can read the caller's memory at this address.
+  virtual bool can_read(const void* /*memory*/) { return true; }
 
   virtual void zero(void* memory, Index bytes) = 0;
   /// Fills `memory` with what `produce` writes, which is not called again once this returns.

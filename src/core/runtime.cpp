@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/text.hpp"
+#include "core/threads.hpp"
 
 namespace lockstep {
 
@@ -12,15 +13,22 @@ Runtime::Runtime(std::string name, std::unique_ptr<Backend> backend, const Conte
       backend_(std::move(backend)),
       traits_(backend_->traits()),
       replay_(options.replay),
-      memory_limit_(options.memory_limit) {}
+      memory_limit_(options.memory_limit),
+      container_limit_(
+          (traits_.is_gpu ? std::nullopt : memory_quota()).value_or(std::numeric_limits<Index>::max())) {}
 
 Index Runtime::free_memory() const {
-  const Index on_device = backend_->free_memory();
+  const Index on_device = std::min(backend_->free_memory(), container_limit_ - held_bytes_);
   return memory_limit_ > 0 ? std::min(on_device, memory_limit_ - held_bytes_) : on_device;
 }
 
 void Runtime::require_memory(Index bytes) const {
   if (bytes > free_memory()) fail_for_memory(bytes);
+}
+
+void Runtime::require_readable(const void* memory) const {
+  if (memory == nullptr || backend_->can_read(memory)) return;
+  fail(ErrorCode::invalid_argument, "data that is marked as device memory is not in the memory of ", name_);
 }
 
 void* Runtime::acquire(Index bytes) {

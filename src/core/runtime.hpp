@@ -82,6 +82,8 @@ class Runtime {
   [[nodiscard]] Index peak_memory() const { return peak_bytes_; }
   /// Refuses a job before it starts if `bytes` more do not fit.
   void require_memory(Index bytes) const;
+  /// Refuses an address that the caller says is device memory, unless this backend can read it.
+  void require_readable(const void* memory) const;
 
  private:
   template <class T>
@@ -98,6 +100,7 @@ class Runtime {
   std::shared_ptr<Communicator> ranks_ = std::make_shared<Communicator>();
   bool replay_;
   Index memory_limit_;
+  Index container_limit_;
   Index held_bytes_ = 0;
   Index peak_bytes_ = 0;
 };

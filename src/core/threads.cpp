@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Version 2 keeps "quota period" in one file, and version 1 in two. No limit reads "max" or -1.
-std::optional<int> quota_in(const fs::path& group) {
+std::optional<int> processors_in(const fs::path& group) {
   double quota = 0;
   double period = 0;
   if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
@@ -26,10 +26,16 @@ std::optional<int> quota_in(const fs::path& group) {
   return static_cast<int>(std::ceil(quota / period));
 }
 
-}  // namespace
+std::optional<Index> bytes_in(const fs::path& group) {
+  Index bytes = 0;
+  if (std::ifstream(group / "memory.max") >> bytes || std::ifstream(group / "memory.limit_in_bytes") >> bytes)
+    return bytes;
+  return std::nullopt;
+}
 
-std::optional<int> processor_quota(const fs::path& root) {
-  std::optional<int> tightest;
+template <class T>
+std::optional<T> tightest_quota(const fs::path& root, std::optional<T> (*quota_in)(const fs::path&)) {
+  std::optional<T> tightest;
   std::ifstream memberships(root / "proc/self/cgroup");
   // Each line is "id:controllers:path". Every group on the path may set a limit.
   for (std::string id, controllers, path; std::getline(memberships, id, ':') &&
@@ -44,6 +50,12 @@ std::optional<int> processor_quota(const fs::path& root) {
   }
   return tightest;
 }
+
+}  // namespace
+
+std::optional<int> processor_quota(const fs::path& root) { return tightest_quota(root, processors_in); }
+
+std::optional<Index> memory_quota(const fs::path& root) { return tightest_quota(root, bytes_in); }
 
 int default_threads() {
   auto threads = static_cast<int>(std::thread::hardware_concurrency());

@@ -39,7 +39,7 @@ ops::AlsState<T> make_state(const Job<T>& job, Arena& arena, const std::vector<S
           .sweeping = arena.zeros<std::int32_t>(runs),
           .unjudged = arena.zeros<std::int32_t>(runs),
           .history = arena.zeros<double>(Index{runs} * ops::AlsState<T>::history_size),
-          .grams = arena.allocate<double>(matrices * shape.order),
+          .grams = arena.zeros<double>(matrices * shape.order),
           .normals = arena.allocate<double>(matrices),
           .inverses = arena.allocate<double>(matrices),
           .spills = arena.allocate<double>(Index{runs} * ops::SymmetricInverse::memory_size(rank))};
@@ -58,7 +58,8 @@ Als<T>::Als(const Job<T>& job, const std::vector<Stack>& starts, double scale)
   int parts = 0;
   for (int mode = 0; mode < job.x.shape().order; ++mode)
     parts = std::max(parts, ops::UpdateRows<T>::parts_for(state_, mode));
-  partials_ = arena_.allocate<double>(Index{state_.run_count} * parts * (state_.matrix_size() + 1));
+  partials_ =
+      arena_.allocate<double>(Index{state_.run_count} * parts * ops::FinishMode<T>::partial_size(state_));
   partial_sums_ = arena_.allocate<double>(ops::most_partial_sums);
 }
 
@@ -93,6 +94,7 @@ void Als<T>::update(ops::FinishMode<T> then, const T* product) {
   then.parts = ops::UpdateRows<T>::parts_for(state_, then.mode);
   const ops::UpdateRows<T> rows{then, product};
   runtime_.run(rows);
+  if (then.sums_apart()) runtime_.run(ops::SumGrams<T>{then});
   if (!rows.finishes()) runtime_.run(then);
 }
 

@@ -33,7 +33,11 @@ double sum_of_squares(const Model& model) {
 
 ValueRule rule_for(Loss loss, bool sparse) {
   if (sparse && loss != Loss::gaussian && loss != Loss::poisson) {
-    fail(ErrorCode::invalid_argument, "option 'loss' must be gaussian or poisson for a sparse tensor");
+    Options options{.loss = loss};
+    const std::vector<Option> fields = options.fields();
+    fail(ErrorCode::invalid_argument, "option 'loss' is '",
+         option_text(*std::ranges::find(fields, "loss", &Option::name)),
+         "', but must be gaussian or poisson for a sparse tensor");
   }
   switch (loss) {
     case Loss::poisson:

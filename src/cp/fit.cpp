@@ -10,6 +10,9 @@ namespace {
 
 /// Two components this opposed are mostly cancelling each other.
 constexpr double diverging_cosine = -0.85;
+/// Of the largest weight. Rounding leaves about this much in a component that the data has no use for.
+constexpr double negligible_share = 1e-8;
+constexpr double least_squared_norm = 1e-200;
 
 ops::Modes free_modes_of(const Options& options, const StoredShape& shape, bool has_start) {
   if (!options.fixed_modes.empty() && !has_start)
@@ -70,7 +73,11 @@ Model fit_operand(Runtime& runtime, Operand<T>& x, const Options& options, const
   if (start != nullptr) check_start(*start, options, shape);
   const ops::Modes free_modes = free_modes_of(options, shape, start != nullptr);
   if (x.summary().observed == 0 && !x.sparse()) fail(ErrorCode::invalid_data, "every entry is missing");
-  if (x.summary().squared_norm == 0) fail(ErrorCode::invalid_data, "every entry is zero");
+  if (x.summary().squared_norm < least_squared_norm) {
+    fail(ErrorCode::invalid_data, x.summary().squared_norm == 0 && x.summary().mean == 0
+                                      ? "every entry is zero"
+                                      : "the entries are too small: the largest must be at least 1e-100");
+  }
   runtime.require_memory(shape.all_rows() * options.rank * Index{4 * sizeof(T)});
 
   bool cancelled = false;
@@ -96,7 +103,9 @@ Model fit_operand(Runtime& runtime, Operand<T>& x, const Options& options, const
   model.relative_error = relative_error;
   model.loss = loss;
   model.restart_losses = std::move(losses);
-  model.rank_deficient = best->rank_deficient;
+  model.rank_deficient =
+      best->rank_deficient ||
+      (model.weights.back() > 0 && model.weights.back() < negligible_share * model.weights.front());
   model.report = {cancelled ? StopReason::cancelled : best->stop_reason,
                   x.summary().observed,
                   std::ssize(best->history),

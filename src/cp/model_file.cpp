@@ -13,6 +13,7 @@ struct ModelFormat<cp::Model> {
     cp::check_model(model);
     put_options(archive, cp::Options(model.options).fields());
     put_report(archive, model.report);
+    archive.put("shape", model.shape());
     archive.put("weights", model.weights);
     archive.put_lists("factors", collect<std::span<const double>>(model.factors, &Matrix<double>::values));
     archive.put("fit", std::vector{model.relative_error, model.loss, model.rank_deficient ? 1.0 : 0.0});
@@ -34,6 +35,8 @@ struct ModelFormat<cp::Model> {
       std::ranges::copy(values,
                         model.factors.emplace_back(std::ssize(values) / model.rank(), model.rank()).data());
     }
+    if (model.shape() != archive.get<Index>("shape"))
+      fail_damaged("its factors, weights and shape do not agree");
     try {
       cp::check_model(model);
     } catch (const Error& error) {

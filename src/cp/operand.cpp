@@ -18,6 +18,7 @@ constexpr double largest_value = sizeof(T) == 4 ? 1e30 : 1e100;
 
 template <class T>
 const T* bring(Runtime& runtime, Arena& arena, const T* values, Index count, Memory memory) {
+  if (memory == Memory::device) runtime.require_readable(values);
   return runtime.traits().is_gpu && memory == Memory::host ? arena.keep(runtime.upload(values, count))
                                                            : values;
 }

@@ -37,6 +37,7 @@ class ThreadAsTeam : public SerialTeam {
  public:
   explicit ThreadAsTeam(double* scratch) : scratch_(scratch) {}
 
+  static bool has_scratch() { return true; }
   [[nodiscard]] double* scratch() const { return scratch_; }
 
   template <class Test>

@@ -38,6 +38,10 @@ double table_value(const Column& column, Index row) {
 
 Reader::Reader(Runtime& runtime, const Source& source)
     : runtime_(runtime), source_(source), arena_(runtime), view_(source.view_) {
+  if (source.on_device()) {
+    for (const void* memory : std::initializer_list<const void*>{view_.values, view_.offsets, view_.indices})
+      runtime.require_readable(memory);
+  }
   if (source.sparse()) adopt_sparse();
 }
 

@@ -12,8 +12,8 @@ namespace lockstep::ops {
 template <class T>
 using CpOperationsOn =
     List<SurveyEntries<T>, ApplyMask<T>, CopyFactor<T>, Contract<T>, Fold<T>, ReorderEntries<T>,
-         MergeRepeats<T>, MultiplySegments<T>, SumSegments<T>, UpdateRows<T>, FinishMode<T>, JudgeMeasured<T>,
-         CompareDense<T, T>, CompareSparse<T, T>, ExpandParameters<T>, AddProduct<T>>;
+         MergeRepeats<T>, MultiplySegments<T>, SumSegments<T>, UpdateRows<T>, SumGrams<T>, FinishMode<T>,
+         JudgeMeasured<T>, CompareDense<T, T>, CompareSparse<T, T>, ExpandParameters<T>, AddProduct<T>>;
 
 using CpOperations = decltype(CpOperationsOn<float>{} + CpOperationsOn<double>{} +
                               List<CompareDense<float, double>, CompareSparse<float, double>,

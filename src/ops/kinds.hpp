@@ -26,7 +26,8 @@ concept Reduce = requires(const Op& op, typename Op::Value value, Index i) {
 };
 
 /// Calls op(team, i) for each i below teams(). A team is one CPU thread, or a GPU block of about width()
-/// threads that all follow the same control flow and share these loops. Each loop is a barrier at both ends.
+/// threads that all follow the same control flow and share these loops. Only once, for_each and enumerate's f
+/// may write: every thread has finished reading before they do, and sees what they wrote afterwards.
 ///
 ///   team.once(f)                 f(), on one thread
 ///   team.for_each(n, f)          f(i) for i below n
@@ -37,8 +38,8 @@ concept Reduce = requires(const Op& op, typename Op::Value value, Index i) {
 ///   team.kth_largest(n, k, bits, f)   of the f(i), which are unsigned and at most 32 `bits` wide
 ///   team.enumerate(n, test, f)   f(i, how many passed before i) for each i that passes; returns the count
 ///
-/// team.scratch() is the op.scratch_size() doubles of fast memory that the operation may ask for: always up
-/// to 48 KiB, and beyond that null if there is no room. `cost`, if given, is for each unit of the width.
+/// team.scratch() is the op.scratch_size() doubles of fast memory that the operation may ask for. Beyond 48
+/// KiB it must check team.has_scratch(). `cost`, if given, is for each unit of the width.
 template <class Op>
 concept TeamWork = requires(const Op& op) {
   op.teams();

@@ -11,9 +11,12 @@
 #if defined(__CUDACC__)
 #define LOCKSTEP_SHARED __host__ __device__ __forceinline__
 #define LOCKSTEP_UNROLL _Pragma("unroll")
+/// Before a loop whose loads a GPU thread should have in flight together.
+#define LOCKSTEP_OVERLAP _Pragma("unroll 8")
 #else
 #define LOCKSTEP_SHARED inline __attribute__((always_inline))
 #define LOCKSTEP_UNROLL _Pragma("GCC unroll 16")
+#define LOCKSTEP_OVERLAP
 #endif
 
 namespace lockstep::ops {

@@ -1,15 +1,8 @@
 #pragma once
 
-#include <array>
-
-#include "ops/shared.hpp"
+#include "ops/strip.hpp"
 
 namespace lockstep::ops {
-
-/// Four doubles that are worked on together: one vector on a CPU, and one thread's share on a GPU.
-inline constexpr int strip = 4;
-
-LOCKSTEP_SHARED constexpr int whole_strips(int n) { return (n + strip - 1) / strip * strip; }
 
 /// Inverts a positive semidefinite matrix by the sweep operator, in which every step is one rank-one update
 /// that a team can share. A row that the earlier ones already span is passed over, and is zero in the result.
@@ -46,10 +39,7 @@ class SymmetricInverse {
       team.for_each(padded, [&](int i) { column_[i] = i == k ? pivot - 1 : i < n_ ? stored(i, k) : 0; });
       const double reciprocal = 1 / pivot;
       for_each_strip(team, [&](int i, int first, double* values) {
-        const double multiple = column_[i] * reciprocal;
-        std::array<double, strip> updated;
-        for (int j = 0; j < strip; ++j) updated[j] = values[j] - multiple * column_[first + j];
-        for (int j = 0; j < strip; ++j) values[j] = updated[j];
+        Strip::at(values).add(-column_[i] * reciprocal, Strip::at(column_ + first));
       });
     }
     return regular;

@@ -24,7 +24,19 @@ struct FinishMode {
   }
 
   [[nodiscard]] LOCKSTEP_SHARED double* partial(int run, int part) const {
-    return partials + Index{run * parts + part} * (state.matrix_size() + 1);
+    return partials + Index{run * parts + part} * partial_size(state);
+  }
+  LOCKSTEP_SHARED static int partial_size(const AlsState<T>& state) { return state.matrix_size() + strip; }
+  /// Whether the parts are too many for one team to add, so that SumGrams runs first.
+  [[nodiscard]] LOCKSTEP_SHARED bool sums_apart() const {
+    return parts > 1 && parts * state.matrix_size() > 8192;
+  }
+
+  LOCKSTEP_SHARED void sum_gram(int run, int i) const {
+    double sum = 0;
+    LOCKSTEP_OVERLAP
+    for (int part = 0; part < parts; ++part) sum += partial(run, part)[i];
+    state.gram(run, mode)[i] = sum;
   }
   [[nodiscard]] LOCKSTEP_SHARED bool skips(int run) const {
     return extrapolates ? state.runs[run].status != RunStatus::active : state.sweeping[run] == 0;
@@ -37,11 +49,7 @@ struct FinishMode {
 
   template <class Team>
   LOCKSTEP_SHARED void finish(Team& team, int run) const {
-    team.for_each(state.matrix_size(), [&](int i) {
-      double sum = 0;
-      for (int part = 0; part < parts; ++part) sum += partial(run, part)[i];
-      state.gram(run, mode)[i] = sum;
-    });
+    if (!sums_apart()) team.for_each(state.matrix_size(), [&](int i) { sum_gram(run, i); });
     if (next_mode >= 0 && !state.missing) prepare_solve(team, run);
     if (is_last) extrapolates ? end_extrapolation(team, run) : end_sweep(team, run);
   }
@@ -56,8 +64,16 @@ struct FinishMode {
           state.gram_product(run, a * stride + b, next_mode) + (a == b ? state.ridge : 0);
     });
     if (state.nonnegative) return;
-    const SymmetricInverse inverse(
-        team.scratch() != nullptr ? team.scratch() : state.spills + run * scratch_size(), state.rank);
+    // Two calls, so that the GPU's compiler knows which memory each one uses.
+    if (team.has_scratch()) return invert(team, run, team.scratch());
+    invert(team, run, state.spills + run * scratch_size());
+  }
+
+  template <class Team>
+  LOCKSTEP_SHARED void invert(Team& team, int run, double* memory) const {
+    const int stride = state.stride();
+    const double* normal = state.normals + Index{run} * state.matrix_size();
+    const SymmetricInverse inverse(memory, state.rank);
     const bool regular = inverse.invert(
         team, [&](int a, int b) { return normal[a * stride + b]; }, state.least_pivot);
     team.for_each(state.rank, stride, [&](int a, int b) {
@@ -98,6 +114,20 @@ struct FinishMode {
       run.model_squares = model_squares;
       state.judge_estimate(index, run, state.squared_norm - explained + model_squares);
     });
+  }
+};
+
+template <class T>
+struct SumGrams {
+  static constexpr int cost = 50;
+  FinishMode<T> of;
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const {
+    return Index{of.state.run_count} * of.state.matrix_size();
+  }
+  LOCKSTEP_SHARED void operator()(Index i) const {
+    const int run = static_cast<int>(i) / of.state.matrix_size();
+    if (!of.skips(run)) of.sum_gram(run, static_cast<int>(i) % of.state.matrix_size());
   }
 };
 

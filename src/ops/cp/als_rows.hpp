@@ -12,7 +12,7 @@ namespace lockstep::ops {
 /// and leaves alone a component that the others already span.
 template <class T>
 struct UpdateRows {
-  static constexpr int cost = 100;
+  static constexpr int cost = 25;
   static constexpr int most_parts = 256;
   static constexpr int scratch_budget = 5000;  // doubles, which fit any GPU's shared memory
   static constexpr int most_descents = 10;
@@ -35,13 +35,13 @@ struct UpdateRows {
   [[nodiscard]] LOCKSTEP_SHARED int teams() const { return then.state.run_count * then.parts; }
   [[nodiscard]] LOCKSTEP_SHARED int width() const {
     return static_cast<int>(greater<Index>(lesser<Index>(rows(), tile_rows(then.state)), then.state.rank) *
-                            then.state.stride() / strip);
+                            then.state.stride());
   }
   [[nodiscard]] LOCKSTEP_SHARED Index scratch_size() const {
     return Index{tile_rows(then.state)} * row_doubles(then.state);
   }
   [[nodiscard]] LOCKSTEP_SHARED bool finishes() const {
-    return then.parts == 1 && then.scratch_size() <= scratch_size();
+    return then.parts == 1 && !then.sums_apart() && then.scratch_size() <= scratch_size();
   }
 
   /// Some rows of one run, with their values and residuals in scratch as [row][stride].
@@ -119,12 +119,11 @@ struct UpdateRows {
     const int stride = then.state.stride();
     const int rank = then.state.rank;
     team.for_each(rows, stride / strip, [&](int i, int across) {
-      std::array<double, strip> sums{};
-      for (int a = 0; a < rank; ++a) {
-        for (int j = 0; j < strip; ++j)
-          sums[j] += in[i * stride + a] * matrix[a * stride + across * strip + j];
-      }
-      for (int j = 0; j < strip; ++j) out[i * stride + across * strip + j] += sign * sums[j];
+      Strip sums{};
+      LOCKSTEP_OVERLAP
+      for (int a = 0; a < rank; ++a)
+        sums.add(in[i * stride + a], Strip::at(matrix + a * stride + across * strip));
+      Strip::at(out + i * stride + across * strip).add(sign, sums);
     });
   }
 
@@ -229,13 +228,12 @@ struct UpdateRows {
   LOCKSTEP_SHARED void add_gram(Team& team, const Tile& tile, double* gram, bool is_first) const {
     const int stride = then.state.stride();
     team.for_each(then.state.rank, stride / strip, [&](int a, int across) {
-      std::array<double, strip> sums{};
-      for (int i = 0; i < tile.rows; ++i) {
-        for (int j = 0; j < strip; ++j)
-          sums[j] += tile.values[i * stride + a] * tile.values[i * stride + across * strip + j];
-      }
-      double* out = gram + a * stride + across * strip;
-      for (int j = 0; j < strip; ++j) out[j] = sums[j] + (is_first ? 0 : out[j]);
+      Strip& out = Strip::at(gram + a * stride + across * strip);
+      Strip sums = is_first ? Strip{} : out;
+      LOCKSTEP_OVERLAP
+      for (int i = 0; i < tile.rows; ++i)
+        sums.add(tile.values[i * stride + a], Strip::at(tile.values + i * stride + across * strip));
+      out = sums;
     });
   }
 };

@@ -73,8 +73,11 @@ struct AlsState {
   /// Entry i of the elementwise product of the Gram matrices, but for one mode's.
   [[nodiscard]] LOCKSTEP_SHARED double gram_product(int run, int i, int skipped_mode = -1) const {
     double product = 1;
-    for (int mode = 0; mode < factors.shape.order; ++mode)
-      product *= mode != skipped_mode ? gram(run, mode)[i] : 1;
+    LOCKSTEP_OVERLAP
+    for (int mode = 0; mode < factors.shape.order; ++mode) {
+      const double entry = gram(run, mode)[i];
+      product *= mode != skipped_mode ? entry : 1;
+    }
     return product;
   }
 

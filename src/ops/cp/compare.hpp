@@ -3,6 +3,7 @@
 
 #include "ops/cp/losses.hpp"
 #include "ops/cp/sparse.hpp"
+#include "ops/strip.hpp"
 
 namespace lockstep::ops {
 
@@ -25,7 +26,7 @@ enum class Written : std::int32_t { nothing, slope, model, imputed };
 template <class T, class F>
 struct CompareDense {
   static constexpr int cost = 200;
-  static constexpr int block = 4;
+  static constexpr int block = strip;
   const T* x;  ///< Null where only the model is wanted.
   ModelColumns<F> model;
   EntryLoss loss;
@@ -76,12 +77,10 @@ struct CompareDense {
     double* row_factors = team.scratch();                                    // [rank][tile_rows]
     double* column_factors = row_factors + Index{t.tile_rows} * model.rank;  // [rank][tile_columns]
     const auto make_rows = [&](double* rows, int count, Modes modes, Index first, Index end, double weight) {
-      team.for_each(count * model.rank, [&](int i) {
-        const Index row = first + i / model.rank;
-        rows[i % model.rank * count + i / model.rank] =
-            row < end
-                ? weight * model.factors.template khatri_rao<double>(modes, row, model.first + i % model.rank)
-                : 0;
+      team.for_each(model.rank, count, [&](int r, int i) {
+        rows[r * count + i] = first + i < end ? weight * model.factors.template khatri_rao<double>(
+                                                             modes, first + i, model.first + r)
+                                              : 0;
       });
     };
     double total = 0;
@@ -112,15 +111,19 @@ struct CompareDense {
     const auto inside = [&](int i) { return row + i / block < t.rows && column + i % block < t.columns; };
     const auto offset = [&](int i) { return (row + i / block) * t.columns + column + i % block; };
     std::array<double, size> given;
-    std::array<double, size> values{};
+
     LOCKSTEP_UNROLL
     for (int i = 0; i < size; ++i) given[i] = x != nullptr && inside(i) ? x[offset(i)] : not_a_number;
+    std::array<Strip, block> sums{};
     for (int r = 0; r < model.rank; ++r) {
+      const Strip rows = Strip::at(row_factors + r * t.tile_rows);
+      const Strip columns = Strip::at(column_factors + r * t.tile_columns);
       LOCKSTEP_UNROLL
-      for (int i = 0; i < size; ++i)
-        values[i] +=
-            row_factors[r * t.tile_rows + i / block] * column_factors[r * t.tile_columns + i % block];
+      for (int i = 0; i < block; ++i) sums[i].add(rows.values[i], columns);
     }
+    std::array<double, size> values;
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < size; ++i) values[i] = sums[i / block].values[i % block];
     std::array<double, size> losses{};
     if (written == Written::imputed) {
       for (int i = 0; i < size; ++i) values[i] = std::isnan(given[i]) ? values[i] : given[i];

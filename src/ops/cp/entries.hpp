@@ -50,17 +50,25 @@ struct SurveyEntries {
     double sum = 0;
     double squares = 0;
     Index observed = 0;
-    Fault fault;
-    for (Index i = first + t % stride, end = lesser(first + stretch, count); i < end; i += stride) {
-      const double value = x[i];
-      const bool missing = mask != nullptr ? mask[i] == 0 : nan_is_missing && std::isnan(value);
-      if (!missing && !domain.holds(value)) fault.merge({i, value});
-      sum += missing ? 0 : value;
-      squares += missing ? 0 : value * value;
-      observed += missing ? 0 : 1;
+    bool all_hold = true;
+    const Index begin = first + t % stride;
+    const auto terms = static_cast<int>(divide_up(lesser(first + stretch, count) - begin, stride));
+    LOCKSTEP_OVERLAP
+    for (int k = 0; k < terms; ++k) {
+      const double value = x[begin + k * stride];
+      const bool counts = !is_missing(begin + k * stride, value);
+      all_hold &= !counts || domain.holds(value);
+      sum += counts ? value : 0;
+      squares += counts ? value * value : 0;
+      observed += counts ? 1 : 0;
     }
-    if (fault.row != Fault::none) return {{}, {}, 0, fault};
-    return {ExactSum(sum), ExactSum(squares), observed, fault};
+    for (Index i = begin; !all_hold; i += stride) {
+      if (!is_missing(i, x[i]) && !domain.holds(x[i])) return {{}, {}, 0, {i, x[i]}};
+    }
+    return {ExactSum(sum), ExactSum(squares), observed, {}};
+  }
+  [[nodiscard]] LOCKSTEP_SHARED bool is_missing(Index i, double value) const {
+    return mask != nullptr ? mask[i] == 0 : nan_is_missing && std::isnan(value);
   }
   LOCKSTEP_SHARED void finish(const EntrySummary& total) const { *summary = total; }
 };

@@ -142,9 +142,11 @@ struct SumSegments {
   [[nodiscard]] LOCKSTEP_SHARED Index size() const { return rows * width; }
   LOCKSTEP_SHARED void operator()(Index i) const {
     const Index row = i / width;
+    const Index end = segments.first_segments[row + 1];
+    const Index column = i - row * width;
     double sum = 0;
-    for (Index s = segments.first_segments[row], end = segments.first_segments[row + 1]; s < end; ++s)
-      sum += parts[s * width + i % width];
+    LOCKSTEP_OVERLAP
+    for (Index s = segments.first_segments[row]; s < end; ++s) sum += parts[s * width + column];
     out[i] = static_cast<T>(sum);
   }
 };
