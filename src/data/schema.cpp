@@ -3,17 +3,30 @@
 #include <algorithm>
 
 #include "core/context.hpp"
+#include "core/overloaded.hpp"
 
 namespace lockstep {
 namespace {
 
-/// The column of x that `values` is, or shares its name with; -1 if there is none.
+/// Whether `values` is the column, shares its name, or views its numbers or codes.
+bool stands_for(const Values& values, const Column& column) {
+  return std::visit(Overloaded{[](std::monostate) { return false; },
+                               [&](const Column* given) {
+                                 return given == &column ||
+                                        (!column.name().empty() && column.name() == given->name());
+                               },
+                               [&](const auto& vector) {
+                                 const void* first = vector.data;
+                                 return vector.size > 0 &&
+                                        (first == column.numbers().data() || first == column.codes().data());
+                               }},
+                    values.view());
+}
+
+/// The column of a table that `values` stands for; -1 if there is none.
 Index place_in(const Source& x, const Values& values) {
-  const auto* given = std::get_if<const Column*>(&values.view());
-  for (Index j = 0; given != nullptr && j < x.columns(); ++j) {
-    const Column* column = x.table_column(j);
-    if (column == nullptr) break;
-    if (column == *given || (!column->name().empty() && column->name() == (*given)->name())) return j;
+  for (Index j = 0; j < x.columns() && x.table_column(j) != nullptr; ++j) {
+    if (stands_for(values, *x.table_column(j))) return j;
   }
   return -1;
 }
@@ -45,8 +58,11 @@ Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
   const ColumnNames names = source.names();
   Schema schema{.inputs = {}, .target = {}, .width = source.columns()};
   schema.target.position = place_in(source, roles.target);
-  if (const auto* column = std::get_if<const Column*>(&roles.target.view()))
+  if (schema.target.position >= 0) {
+    schema.target.name = names.name(schema.target.position);
+  } else if (const auto* column = std::get_if<const Column*>(&roles.target.view())) {
     schema.target.name = (*column)->name();
+  }
 
   std::vector<bool> left_out(source.columns());
   std::vector<bool> categorical(source.columns());

@@ -120,6 +120,21 @@ TEST_P(Columns, GivenAsTheTargetOrTheWeightsAreNotInputs) {
   EXPECT_THAT(model.schema.inputs, ElementsAre(Field{"a", 1, false, {}}));
 }
 
+TEST_P(Columns, ViewedAsTheTargetOrTheWeightsAreNotInputs) {
+  const Sample sample;
+  const Table table({Column::numeric("w", std::vector(200, 2.0)), column_of("a", sample.x, 0),
+                     Column::numeric("y", sample.y)});
+  const gbdt::Model model =
+      gbdt::fit(context(), table, table["y"].numbers(), brief, {.weights = table["w"].numbers()});
+  EXPECT_THAT(model.schema.inputs, ElementsAre(Field{"a", 1, false, {}}));
+  EXPECT_EQ(&find_target(model.schema, table), &table["y"]);
+
+  const Table coded(
+      {Column::categorical("y", vector_of<std::int32_t>(200, [](Index i) { return i % 2; }), {"no", "yes"}),
+       column_of("a", sample.x, 0)});
+  EXPECT_EQ(gbdt::fit(context(), coded, coded["y"].codes(), brief).schema.inputs, model.schema.inputs);
+}
+
 TEST_P(Columns, ThatACsrMatrixStopsShortOfAreZero) {
   Sample sample;
   const gbdt::Model model = gbdt::fit(context(), sample.x, sample.y, brief);
