@@ -51,6 +51,32 @@ std::vector<Levels> read_levels(Runtime& runtime, Reader& x, const Schema& schem
   return levels;
 }
 
+/// Whether each column has the very name of one of the schema's fields. It then cannot stand in for a
+/// missing field whose name differs in letter case.
+std::vector<bool> claimed_columns(const Schema& schema, const ColumnNames& names) {
+  std::vector<bool> claimed(names.width());
+  const auto claim = [&](const Field& field) {
+    const std::optional<Index> column = names.named() ? names.find(field.name) : std::nullopt;
+    if (column && names.name(*column) == field.name) claimed[*column] = true;
+  };
+  std::ranges::for_each(schema.inputs, claim);
+  claim(schema.target);
+  return claimed;
+}
+
+/// As place_of, but a field that has a name and no column of its own among named ones is an error.
+std::optional<Index> own_place_of(const Field& field, const Schema& schema, const ColumnNames& names,
+                                  const std::vector<bool>& claimed) {
+  const std::optional<Index> column = place_of(field, schema, names);
+  if (!names.named() || field.name.empty()) return column;
+  if (!column) names.fail_to_find(field.name);
+  if (claimed[*column] && names.name(*column) != field.name) {
+    fail(ErrorCode::invalid_argument, "there is no column '", field.name, "', which to the model is not '",
+         names.name(*column), "'");
+  }
+  return column;
+}
+
 }  // namespace
 
 Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
@@ -89,10 +115,10 @@ std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x) {
   // A CSR matrix never holds a target, and may stop at its last column that is not zero.
   const Index full_width = schema.target.position < 0 ? schema.width : std::max(x.columns(), inputs);
   const ColumnNames names = x.sparse() ? ColumnNames({}, full_width) : x.names();
+  const std::vector<bool> claimed = claimed_columns(schema, names);
   std::vector<std::int32_t> columns;
   for (const Field& field : schema.inputs) {
-    const std::optional<Index> column = place_of(field, schema, names);
-    if (!column && names.named() && !field.name.empty()) names.fail_to_find(field.name);
+    const std::optional<Index> column = own_place_of(field, schema, names, claimed);
     if (!column) {
       fail(ErrorCode::invalid_data, "the data has ", x.columns(), " columns, but the model reads ", inputs,
            schema.width != inputs ? concat(" of ", schema.width) : "", " by position");
@@ -125,8 +151,9 @@ std::vector<std::vector<std::int32_t>> extend_levels(Runtime& runtime, Reader& x
 const Column& find_target(const Schema& schema, const Table& table) {
   return *api_call("the model's target", [&] {
     const ColumnNames names(table.names(), std::ssize(table.columns()));
-    if (const auto column = place_of(schema.target, schema, names)) return &table.columns()[*column];
-    if (names.named() && !schema.target.name.empty()) names.fail_to_find(schema.target.name);
+    if (const auto column = own_place_of(schema.target, schema, names, claimed_columns(schema, names))) {
+      return &table.columns()[*column];
+    }
     if (schema.target.position < 0) {
       fail(ErrorCode::invalid_argument,
            "it was not a column of the training data, so the labels must be given");

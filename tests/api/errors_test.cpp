@@ -122,6 +122,22 @@ TEST_P(BadInput, AWrongColumnIsNamedWithTheNearestRightOne) {
   EXPECT_TRUE(refuses(invalid_data, {"3 columns", "reads 1"}, predict(sample.x)));
 }
 
+TEST_P(BadInput, AColumnDoesNotStandInForAMissingOneOfAnotherLetterCase) {
+  const Sample sample;
+  const auto named = [&](const std::string& name) { return Column::numeric(name, sample.y); };
+  const Table table({named("t"), named("T"), named("Y"), named("y")});
+  const gbdt::Model model = gbdt::fit(context(), table, table["y"], brief);
+  EXPECT_TRUE(refuses(invalid_argument, {"no column 'T'"}, [&] {
+    gbdt::predict(context(), model, Table({named("t"), named("Y")}));
+  }));
+  EXPECT_TRUE(refuses(invalid_argument, {"no column 'Y'"}, [&] {
+    gbdt::predict(context(), model, Table({named("t"), named("T"), named("y")}));
+  }));
+  EXPECT_TRUE(refuses(invalid_argument, {"no column 'y'"}, [&] {
+    find_target(model.schema, Table({named("t"), named("T"), named("Y")}));
+  }));
+}
+
 TEST_P(BadInput, ValidationAndEvaluationCheckTheirLabelsAndMetrics) {
   const Sample sample;
   std::vector<double> third = sample.signs;
