@@ -113,7 +113,9 @@ Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
 std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x) {
   const Index inputs = std::ssize(schema.inputs);
   // A CSR matrix never holds a target, and may stop at its last column that is not zero.
-  const Index full_width = schema.target.position < 0 ? schema.width : std::max(x.columns(), inputs);
+  // With just as many columns as there are inputs, it holds those alone, as a dense matrix would.
+  const bool pads = schema.target.position < 0 && x.columns() != inputs;
+  const Index full_width = pads ? schema.width : std::max(x.columns(), inputs);
   const ColumnNames names = x.sparse() ? ColumnNames({}, full_width) : x.names();
   const std::vector<bool> claimed = claimed_columns(schema, names);
   std::vector<std::int32_t> columns;

@@ -144,6 +144,14 @@ TEST_P(Columns, ThatACsrMatrixStopsShortOfAreZero) {
   EXPECT_TRUE(gbdt::predict(context(), model, narrow) == gbdt::predict(context(), model, sample.x));
 }
 
+TEST_P(Columns, OfACsrMatrixMayLeaveOutTheIgnoredOnes) {
+  const Sample sample;
+  const gbdt::Model model = gbdt::fit(context(), sample.x, sample.y, brief, {.ignore = {0}});
+  const auto inputs = matrix_of(200, 2, [&](Index i, Index j) { return sample.x(i, j + 1); });
+  EXPECT_TRUE(gbdt::predict(context(), model, without_zeros(inputs)) ==
+              gbdt::predict(context(), model, inputs));
+}
+
 LOCKSTEP_DEVICE_SUITE(Categories);
 
 /// Predicts i for levels[i], and levels.size() for a missing value.
