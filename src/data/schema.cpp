@@ -130,6 +130,20 @@ std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x) {
   return columns;
 }
 
+void check_roles(const Schema& schema, const Source& x, const Values& target,
+                 const std::vector<ColumnId>& ignored) {
+  const ColumnNames names = x.names();
+  std::vector<std::int32_t> inputs = match_columns(schema, x);
+  std::ranges::sort(inputs);
+  const auto check = [&](Index column, std::string_view role) {
+    if (!std::ranges::binary_search(inputs, column)) return;
+    fail(ErrorCode::invalid_argument, column_label(names.name(column), column),
+         " is an input of the model to start from, so it cannot be ", role);
+  };
+  check(place_in(x, target), "the target");
+  for (const ColumnId& column : ignored) check(names.position(column), "ignored");
+}
+
 std::vector<std::vector<std::int32_t>> extend_levels(Runtime& runtime, Reader& x, Schema& schema) {
   const std::vector<Levels> seen = read_levels(runtime, x, schema, match_columns(schema, x.source()));
   std::vector<std::vector<std::int32_t>> places(seen.size());

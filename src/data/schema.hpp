@@ -20,6 +20,10 @@ Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles);
 /// zero.
 std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x);
 
+/// For training on: throws if the target or a column to ignore is among the schema's inputs.
+void check_roles(const Schema& schema, const Source& x, const Values& target,
+                 const std::vector<ColumnId>& ignored);
+
 /// Adds the levels of `x` that the schema lacks. Returns, for each input, each old level's new place.
 std::vector<std::vector<std::int32_t>> extend_levels(Runtime& runtime, Reader& x, Schema& schema);
 

@@ -50,11 +50,17 @@ void renumber_levels(Model& model, const std::vector<std::vector<std::int32_t>>&
   }
 }
 
-Model continued_model(Runtime& runtime, Reader& x, const Options& options, const Model& start) {
+Model continued_model(Runtime& runtime, Reader& x, const Values& y, const Options& options,
+                      const FitExtras& extras) {
+  const Model& start = *extras.start;
   check_model(start);
   if (options.objective != Objective::automatic && options.objective != start.options.objective) {
     fail(ErrorCode::invalid_argument, "option 'objective' differs from that of the model to start from");
   }
+  if (!options.categorical.empty() && options.categorical != start.options.categorical) {
+    fail(ErrorCode::invalid_argument, "option 'categorical' differs from that of the model to start from");
+  }
+  check_roles(start.schema, x.source(), y, extras.ignore);
   Model model = start;
   model.options = options;
   model.options.objective = start.options.objective;
@@ -68,7 +74,7 @@ Model continued_model(Runtime& runtime, Reader& x, const Options& options, const
 
 Model first_model(Runtime& runtime, Reader& x, const Values& y, const Options& options,
                   const FitExtras& extras) {
-  return extras.start != nullptr ? continued_model(runtime, x, options, *extras.start)
+  return extras.start != nullptr ? continued_model(runtime, x, y, options, extras)
                                  : new_model(runtime, x, y, options, extras);
 }
 

@@ -138,6 +138,22 @@ TEST_P(BadInput, AColumnDoesNotStandInForAMissingOneOfAnotherLetterCase) {
   }));
 }
 
+TEST_P(BadInput, TrainingOnRefusesToChangeWhatAnInputIs) {
+  const Sample sample;
+  const Table table(
+      {Column::numeric("id", sample.y), Column::numeric("a", sample.signs), Column::numeric("y", sample.y)});
+  const gbdt::Model start = gbdt::fit(context(), table, table["y"], brief, {.ignore = {"id"}});
+  EXPECT_NO_THROW(gbdt::fit(context(), table, table["y"], brief, {.ignore = {"id"}, .start = &start}));
+  EXPECT_TRUE(refuses(invalid_argument, {"column 'a'", "cannot be the target"},
+                      [&] { gbdt::fit(context(), table, table["a"], brief, {.start = &start}); }));
+  EXPECT_TRUE(refuses(invalid_argument, {"column 'a'", "cannot be ignored"}, [&] {
+    gbdt::fit(context(), table, table["y"], brief, {.ignore = {"a"}, .start = &start});
+  }));
+  EXPECT_TRUE(refuses(invalid_argument, {"'categorical' differs"}, [&] {
+    gbdt::fit(context(), table, table["y"], {.categorical = {"a"}}, {.start = &start});
+  }));
+}
+
 TEST_P(BadInput, ValidationAndEvaluationCheckTheirLabelsAndMetrics) {
   const Sample sample;
   std::vector<double> third = sample.signs;
