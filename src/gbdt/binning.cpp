@@ -32,6 +32,7 @@ Binning::Binning(Runtime& runtime, Reader& x, const Schema& schema, int max_bins
           field.categorical ? !field.levels.empty() : !column.cuts.empty() || column.partly_missing;
       const bool is_lane = !column.mostly_absent && std::ssize(field.levels) < ops::byte_bins;
       if (varies && is_lane == lanes) add_feature(input, column.cuts, categorical_features);
+      if (!varies && lanes && !(column.all_zero && field.name.empty())) constant_inputs_.push_back(input);
     }
     if (lanes) {
       layout_.lanes = layout_.feature_count;

@@ -12,6 +12,8 @@ class Binning {
   Binning(Runtime& runtime, Reader& x, const Schema& schema, int max_bins);
 
   [[nodiscard]] const std::vector<ops::Feature>& features() const { return features_; }
+  /// Inputs without a feature, but for unnamed ones of zeros, which any sparse matrix has.
+  [[nodiscard]] const std::vector<std::int32_t>& constant_inputs() const { return constant_inputs_; }
   /// The largest number that falls in the bin.
   [[nodiscard]] double threshold(const ops::Feature& feature, int bin) const {
     return bin < feature.bins - 1 ? cuts_[feature.first_cut + bin - 1] : ops::infinity;
@@ -28,6 +30,7 @@ class Binning {
 
   const Schema& schema_;
   std::vector<ops::Feature> features_;
+  std::vector<std::int32_t> constant_inputs_;
   std::vector<double> cuts_;
   ops::BinnedRows layout_;
 };

@@ -42,11 +42,13 @@ std::vector<SampledColumn> cut_keys(Runtime& runtime, std::uint64_t* keys, const
 
   const std::vector<double> values = cuts.to_host();
   std::vector<SampledColumn> sampled;
-  for (const auto [count, missing] : found.to_host()) {
+  for (const auto [count, missing, all_zero] : found.to_host()) {
     const std::size_t j = sampled.size();
     const auto first = values.begin() + cut_offsets[j];
-    sampled.push_back(
-        {{first, first + count}, missing > 0 && missing < rows, 4 * (offsets[j + 1] - offsets[j]) < rows});
+    sampled.push_back({{first, first + count},
+                       missing > 0 && missing < rows,
+                       4 * (offsets[j + 1] - offsets[j]) < rows,
+                       all_zero});
   }
   return sampled;
 }
@@ -80,8 +82,9 @@ std::vector<SampledColumn> find_cuts(Runtime& runtime, Reader& x, Reader::Column
     x.sample(picks, columns, [&](const ops::Rows& sample, Index) {
       std::vector<SampledColumn> stored = cut_sparse(runtime, sample, x.source().columns(), bins);
       for (const std::int32_t column : columns) {
-        sampled.push_back(column < std::ssize(stored) ? std::move(stored[column])
-                                                      : SampledColumn{.cuts = {}, .mostly_absent = true});
+        sampled.push_back(column < std::ssize(stored)
+                              ? std::move(stored[column])
+                              : SampledColumn{.cuts = {}, .mostly_absent = true, .all_zero = true});
       }
     });
     return sampled;

@@ -11,6 +11,7 @@ struct SampledColumn {
   std::vector<double> cuts;
   bool partly_missing = false;
   bool mostly_absent = false;  ///< From a CSR matrix.
+  bool all_zero = false;
 };
 
 /// Cuts each of the columns into at most `bins` bins.

@@ -117,7 +117,7 @@ Model fit(Context& context, const Features& x, const Values& y, const Options& o
   model.report.stop_reason = boost(runtime, booster, validation, progress, model);
   model.report.steps = model.rounds();
   model.trees.resize(validation.best_rounds().value_or(model.rounds()) * model.outputs());
-  model.report.warnings = find_warnings(model, binning, source.sparse());
+  model.report.warnings = find_warnings(model, binning);
   return model;
 }
 

@@ -7,16 +7,13 @@
 
 namespace lockstep::gbdt {
 
-std::vector<std::string> find_warnings(const Model& model, const Binning& binning, bool sparse) {
+std::vector<std::string> find_warnings(const Model& model, const Binning& binning) {
   std::vector<std::string> warnings;
   const std::vector<Field>& inputs = model.schema.inputs;
   const Index rows = model.report.rows;
 
-  // A sparse matrix is expected to have empty columns.
-  if (const std::size_t unused = inputs.size() - binning.features().size(); unused > 0 && !sparse) {
-    std::vector<bool> used(inputs.size());
-    for (const ops::Feature& feature : binning.features()) used[feature.input] = true;
-    const Field& first = inputs[std::find(used.begin(), used.end(), false) - used.begin()];
+  if (const std::size_t unused = binning.constant_inputs().size(); unused > 0) {
+    const Field& first = inputs[binning.constant_inputs().front()];
     warnings.push_back(concat(
         column_label(first.name, first.position),
         unused > 1 ? concat(" and ", unused - 1, " more have") : " has", " a single value",

@@ -69,6 +69,15 @@ TEST_P(Views, OfAnyLayoutGiveTheSameModelAndPredictions) {
   }
 }
 
+TEST_P(Views, DenseOrSparseGiveTheSameWarningOfConstantColumns) {
+  const Sample sample;
+  const auto x =
+      matrix_of(200, 3, [&](Index i, Index j) { return j == 2 ? sample.x(i, 0) : static_cast<float>(j); });
+  const gbdt::Model dense = gbdt::fit(context(), x, sample.y, brief);
+  EXPECT_THAT(dense.report.warnings, ElementsAre(testing::HasSubstr("column 1 has a single value")));
+  EXPECT_TRUE(same_bytes(gbdt::fit(context(), without_zeros(x), sample.y, brief), dense));
+}
+
 TEST_P(Views, OfLabelsAndWeightsMayBeOfAnyTypeAndStride) {
   const Sample sample;
   const auto whole = vector_of<std::int32_t>(200, [&](Index i) { return std::abs(3 * sample.y[i]); });

@@ -55,6 +55,7 @@ struct SortedSample {
 struct ColumnCuts {
   std::int32_t count;
   std::int32_t missing;  ///< Sampled rows without a value.
+  bool all_zero;
 };
 
 /// Gives each distinct value a bin where there are few enough. Otherwise a value that fills a bin by itself
@@ -79,7 +80,8 @@ struct FindCuts {
                               first_where<Index>(0, numbers, [&](Index i) { return own[i] >= sort_key(0); }),
                               sample_rows - stored};
     found[column] = {cut(sample, numbers + sample.absent, cuts + cut_offsets[column]),
-                     static_cast<std::int32_t>(stored - numbers)};
+                     static_cast<std::int32_t>(stored - numbers),
+                     stored == 0 || (own[0] == sort_key(0) && own[stored - 1] == sort_key(0))};
   }
 
   LOCKSTEP_SHARED std::int32_t cut(const SortedSample& sample, Index size, double* out) const {
