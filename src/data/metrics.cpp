@@ -29,6 +29,7 @@ Metrics::Metrics(Runtime& runtime, const std::vector<std::string>& names, const 
       sort_ = {{rows, arena_.allocate<std::uint64_t>(rows), arena_.allocate<std::int64_t>(rows),
                 arena_.allocate<std::int64_t>(rows + 1)},
                arena_.allocate<std::uint64_t>(ops::SortRanking::workspace_size(rows))};
+      if (margins.link == ops::Link::softmax) softmax_ = arena_.allocate<ops::Softmax>(rows);
     }
     results += results_of(name);
   }
@@ -40,7 +41,7 @@ void Metrics::run() {
   for (const std::string& name : names_) {
     for (int output = 0; output < results_of(name); ++output, result.values += capacity_) {
       if (name == "auc") {
-        runtime_.run(ops::StartRanking{margins_, targets_, output, weight_scale_, sort_.ranking});
+        runtime_.run(ops::StartRanking{margins_, targets_, output, weight_scale_, sort_.ranking, softmax_});
         runtime_.run(sort_);
         runtime_.run(ops::MeasureRanking{sort_.ranking, result});
       } else {

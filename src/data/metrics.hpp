@@ -35,6 +35,7 @@ class Metrics {
   Index capacity_;
   Arena arena_;
   ops::SortRanking sort_{};
+  ops::Softmax* softmax_ = nullptr;
   Array<double> ring_;
   std::vector<double> fetched_;
 };

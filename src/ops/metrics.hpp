@@ -93,13 +93,14 @@ struct StartRanking {
   int output;
   double weight_scale;
   Ranking ranking;
+  Softmax* terms;  ///< For each row, under a softmax. Output 0 writes them, and the others read them.
 
   [[nodiscard]] LOCKSTEP_SHARED Index size() const { return targets.rows; }
   LOCKSTEP_SHARED void operator()(Index row) const {
     const bool several = margins.link == Link::softmax;
     const auto weight = static_cast<std::int64_t>(std::ceil(targets.weight(row) * weight_scale));
-    ranking.keys[row] =
-        sort_key(several ? margins.response(row, output, margins.softmax(row)) : margins.at(row, 0));
+    if (several && output == 0) terms[row] = margins.softmax(row);
+    ranking.keys[row] = sort_key(several ? margins.response(row, output, terms[row]) : margins.at(row, 0));
     ranking.weights[row] = targets.labels[row] == (several ? output : 1) ? -weight : weight;
   }
 };
