@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <limits>
 #include <memory>
 #include <span>
@@ -16,7 +17,8 @@ struct Cell {
 
   Cell() = default;
   Cell(double value) : number(value) {}
-  Cell(int value) : number(value) {}
+  template <std::integral Integer>
+  Cell(Integer value) : number(static_cast<double>(value)) {}
   Cell(std::string_view category) : text(category) {}
   Cell(const std::string& category) : text(category) {}
   Cell(const char* category) : text(category) {}

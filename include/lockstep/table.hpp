@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,7 +18,8 @@ struct ColumnId {
 
   ColumnId(std::string name) : text(std::move(name)) {}
   ColumnId(const char* name) : text(name) {}
-  ColumnId(int position) : text(std::to_string(position)) {}
+  template <std::integral Integer>
+  ColumnId(Integer position) : text(std::to_string(position)) {}
   bool operator==(const ColumnId&) const = default;
 };
 

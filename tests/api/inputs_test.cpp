@@ -144,6 +144,20 @@ TEST_P(Columns, ViewedAsTheTargetOrTheWeightsAreNotInputs) {
   EXPECT_EQ(gbdt::fit(context(), coded, coded["y"].codes(), brief).schema.inputs, model.schema.inputs);
 }
 
+TEST_P(Columns, AndCellsMayBeGivenAsIntegersOfAnyWidth) {
+  const Sample sample;
+  const Index first = 0;
+  const std::size_t third = 2;
+  const gbdt::Model model =
+      gbdt::fit(context(), sample.x, sample.y, {.rounds = 1, .categorical = {first}}, {.ignore = {third}});
+  EXPECT_THAT(model.options.categorical, ElementsAre(ColumnId(0)));
+  std::array<double, 1> found{};
+  std::array<double, 1> expected{};
+  Predictor(model).predict(std::array<Cell, 2>{first, third}, found);
+  Predictor(model).predict(std::array{0.0, 2.0}, expected);
+  EXPECT_EQ(found, expected);
+}
+
 TEST_P(Columns, ThatACsrMatrixStopsShortOfAreZero) {
   Sample sample;
   const gbdt::Model model = gbdt::fit(context(), sample.x, sample.y, brief);
