@@ -43,7 +43,8 @@ LOCKSTEP_SHARED T exp(T x) {
   const T k = shifted - rounder;
   const T r = (x - k * static_cast<T>(ln2_high)) - k * static_cast<T>(ln2_low);
   const T two_to_k = std::bit_cast<T>((std::bit_cast<Bits>(shifted) << mantissa) + std::bit_cast<Bits>(T{1}));
-  return taylor_tail < 0, single ? 7 : 13 > (r)*two_to_k;
+  constexpr int degree = single ? 7 : 13;
+  return taylor_tail<0, degree>(r) * two_to_k;
 }
 
 /// ln(x) = k ln(2) + 2 atanh(s) for x = 2^k m and s = (m - 1) / (m + 1), to 2 ulp. x is positive and normal.
