@@ -45,10 +45,12 @@ Input read_training(const Arguments& arguments, const Family& family) {
   return input;
 }
 
-std::vector<Input> read_validation(const Arguments& arguments, const Schema& schema) {
+std::vector<Input> read_validation(const Arguments& arguments, Schema schema) {
   if (!arguments.valid_labels.empty() && arguments.valid_labels.size() != arguments.valid.size()) {
     fail(ErrorCode::invalid_argument, "give --valid-labels once for each --valid");
   }
+  const Index target = schema.target.position;
+  std::erase_if(schema.inputs, [&](const Field& field) { return field.position == target; });
   io::ReadOptions reading = arguments.reading;
   reading.schema = schema;
   reading.as_text = reading.as_number = {};  // The schema has their effect.

@@ -60,6 +60,14 @@ TEST_F(Tool, WeightsCountAndAreNotAnInput) {
   EXPECT_NEAR(json_number(output("evaluate model weighted.csv --weight w"), "/rmse"), std::sqrt(12.0), 1e-6);
 }
 
+TEST_F(Tool, AValidationFileWithoutNamesMayLackTheTarget) {
+  write("rows.csv", "r0,1.5,Lyon\nr1,2.5,Nice\n");
+  write("labels.txt", "no\nyes\n");
+  const Outcome labelled = run(fit_late + "--valid rows.csv --valid-labels labels.txt --out model");
+  EXPECT_EQ(labelled.status, 0) << labelled.err;
+  EXPECT_EQ(run(fit_late + "--valid rows.csv --out model").status, 2);
+}
+
 TEST_F(Tool, TrainingOnGivesTheTreesOfOneLongerFit) {
   output(fit_late + "--rounds 12 --learning-rate 0.3 --out whole");
   output(fit_late + "--rounds 5 --learning-rate 0.3 --out first");
