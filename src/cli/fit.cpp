@@ -26,7 +26,7 @@ Input read_training(const Arguments& arguments, const Family& family) {
   io::ReadOptions reading = arguments.reading;
   if (!arguments.model.empty()) reading.schema = family.schema();
   // A column that is not an input is read as text, so that nothing in it can stop the fit.
-  reading.as_text.insert(reading.as_text.end(), arguments.ignore.begin(), arguments.ignore.end());
+  std::ranges::remove_copy(arguments.ignore, std::back_inserter(reading.as_text), ColumnId(arguments.weight));
   reading.used = arguments.columns;
   if (!arguments.target.empty() && !reading.used.empty()) reading.used.emplace_back(arguments.target);
   if (!arguments.weight.empty()) reading.as_number.emplace_back(arguments.weight);
@@ -45,7 +45,7 @@ Input read_training(const Arguments& arguments, const Family& family) {
   return input;
 }
 
-std::vector<Input> read_validation(const Arguments& arguments, Schema schema) {
+std::vector<Input> read_validation(const Arguments& arguments, Schema schema, std::optional<Index> weights) {
   if (!arguments.valid_labels.empty() && arguments.valid_labels.size() != arguments.valid.size()) {
     fail(ErrorCode::invalid_argument, "give --valid-labels once for each --valid");
   }
@@ -59,7 +59,7 @@ std::vector<Input> read_validation(const Arguments& arguments, Schema schema) {
     Input& input = inputs.emplace_back(arguments.valid[i], reading);
     if (!arguments.valid_labels.empty()) input.read_labels(arguments.valid_labels[i], reading);
     input.find_target(schema);
-    if (!arguments.weight.empty()) input.use_weights(arguments.weight);
+    if (weights) input.find_weights(schema, *weights);
   }
   return inputs;
 }
@@ -123,7 +123,10 @@ Exit fit(const Arguments& arguments) {
 
   const Input training = read_training(arguments, *family);
   const Schema schema = training.schema();
-  const std::vector<Input> validation = read_validation(arguments, schema);
+  if (training.weights() == schema.target.position) {
+    fail(ErrorCode::invalid_argument, "--weight names '", arguments.weight, "', which is the target");
+  }
+  const std::vector<Input> validation = read_validation(arguments, schema, training.weights());
   FitInputs inputs{training.dataset(), ignored_columns(arguments, schema), {}, {}};
   for (const Input& input : validation) inputs.validation.push_back(input.dataset());
 

@@ -1,5 +1,8 @@
 #include "cli/input.hpp"
 
+#include <algorithm>
+
+#include "core/names.hpp"
 #include "core/overloaded.hpp"
 #include "core/text.hpp"
 
@@ -96,6 +99,14 @@ void Input::find_target(const Schema& schema) {
 }
 
 void Input::use_weights(const ColumnId& column) { weights_ = table("--weight").position(column); }
+
+void Input::find_weights(const Schema& schema, Index position) {
+  const Table& columns = table("--weight");
+  const Field& field = *std::ranges::find(schema.inputs, position, &Field::position);
+  weights_ = place_of(field, schema, ColumnNames(columns.names(), std::ssize(columns.columns())));
+  if (!weights_)
+    fail(ErrorCode::invalid_data, path_, " lacks the weights, ", column_label(field.name, position));
+}
 
 const Column* Input::target_column() const {
   if (labels_) return &*labels_;

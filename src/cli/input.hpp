@@ -24,6 +24,9 @@ class Input {
   /// Uses the column that was the schema's target, unless there are labels already.
   void find_target(const Schema& schema);
   void use_weights(const ColumnId& column);
+  /// Uses the column that matches the schema's input at `position`, wherever this file has it.
+  void find_weights(const Schema& schema, Index position);
+  [[nodiscard]] std::optional<Index> weights() const { return weights_; }
 
   /// Valid until this is changed or moved.
   [[nodiscard]] Dataset dataset() const;

@@ -68,6 +68,17 @@ TEST_F(Tool, AValidationFileWithoutNamesMayLackTheTarget) {
   EXPECT_EQ(run(fit_late + "--valid rows.csv --out model").status, 2);
 }
 
+TEST_F(Tool, TheWeightsAreOneColumnHoweverTheyAreNamed) {
+  write("weighted.csv", "x,w,y\n1,3,0\n1,1,8\n1,0,100\n");
+  write("moved.csv", "w,y,x\n3,0,1\n1,8,1\n0,100,1\n");
+  write("unweighted.csv", "x,y\n1,0\n");
+  const std::string fit = "fit gbdt weighted.csv --target y --out model ";
+  EXPECT_THAT(run(fit + "--weight 1 --valid moved.csv").err, mentions("rmse 3.4641"));
+  EXPECT_THAT(run(fit + "--weight 1 --valid unweighted.csv").err, mentions("lacks the weights, column 'w'"));
+  EXPECT_THAT(run(fit + "--weight y").err, mentions("which is the target"));
+  output(fit + "--weight w --ignore w");
+}
+
 TEST_F(Tool, TrainingOnGivesTheTreesOfOneLongerFit) {
   output(fit_late + "--rounds 12 --learning-rate 0.3 --out whole");
   output(fit_late + "--rounds 5 --learning-rate 0.3 --out first");
