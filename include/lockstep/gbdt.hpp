@@ -11,7 +11,7 @@ namespace lockstep::gbdt {
 
 /// What a fit may take besides its inputs, labels and options.
 struct FitExtras {
-  Values weights{};                   ///< Finite and not negative. A row of weight 0 is left out.
+  Values weights{};                   ///< Finite and not negative. Trees leave out a row of weight 0.
   std::vector<ColumnId> ignore{};     ///< Columns of x that are not inputs.
   std::vector<Dataset> validation{};  ///< Scored after each round.
   const Model* start = nullptr;       ///< Adds `rounds` more rounds to a copy of this model.
