@@ -18,6 +18,10 @@ function(lockstep_configure_target target)
   # Backends agree only while each floating-point operation is rounded on its own, as IEEE 754 says.
   set(cxx_flags -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra)
   set(cuda_flags --expt-relaxed-constexpr --fmad=false --ftz=false --prec-div=true --prec-sqrt=true)
+  # A project that names no build type would otherwise get kernels many times too slow.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+    list(APPEND cxx_flags "$<$<CONFIG:>:-O3>")
+  endif()
   if(LOCKSTEP_WERROR)
     list(APPEND cxx_flags -Werror)
     list(APPEND cuda_flags --Werror=all-warnings)
