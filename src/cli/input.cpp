@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/output.hpp"
 #include "core/names.hpp"
 #include "core/overloaded.hpp"
 #include "core/text.hpp"
@@ -28,6 +29,15 @@ auto naming_file(const std::string& path, Call call) {
   } catch (const Error& error) {
     fail(error.code(), path, ": ", error.what());
   }
+}
+
+/// Whether a file of labels has a header, where its length tells: a column of words cannot by itself.
+std::optional<bool> header_by_length(const std::string& path, io::ReadOptions reading, Index labels) {
+  reading.header = false;
+  reading.schema = Schema{};  // so that every cell is text
+  reading.on_note = nullptr;
+  const Index extra_rows = Input(path, reading).rows() - labels;
+  return extra_rows == 0 || extra_rows == 1 ? std::optional(extra_rows == 1) : std::nullopt;
 }
 
 }  // namespace
@@ -68,6 +78,7 @@ void Input::read_labels(const std::string& path, const io::ReadOptions& options)
                           .encoding = options.encoding,
                           .missing = options.missing,
                           .on_note = options.on_note};
+  reading.header = is_stream(path) ? options.header : header_by_length(path, reading, rows());
   if (options.schema) {
     Field target = options.schema->target;
     target.position = 0;

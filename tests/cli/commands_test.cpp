@@ -104,6 +104,14 @@ TEST_F(Tool, ReadsAnArrayWithItsLabelsApartOrInside) {
   EXPECT_EQ(json_number(output("evaluate inside x.npy"), "/accuracy"), 1);
 }
 
+TEST_F(Tool, TheNumberOfRowsTellsWhetherLabelsHaveAHeader) {
+  write("x.csv", "x\n1\n2\n3\n");
+  write("bare.txt", "owl\ncat\ncat\n");
+  write("headed.txt", "kind\nowl\ncat\ndog\n");
+  EXPECT_THAT(run("fit gbdt x.csv --labels bare.txt --out model").err, mentions("2 classes"));
+  EXPECT_THAT(run("fit gbdt x.csv --labels headed.txt --out model").err, mentions("3 classes"));
+}
+
 TEST_F(Tool, KeptTextStaysText) {
   output(fit_late + "--out model");
   write("new.csv",
