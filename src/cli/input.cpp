@@ -1,5 +1,9 @@
 #include "cli/input.hpp"
 
+#include <algorithm>
+
+#include "cli/output.hpp"
+#include "core/names.hpp"
 #include "core/overloaded.hpp"
 #include "core/text.hpp"
 
@@ -25,6 +29,15 @@ auto naming_file(const std::string& path, Call call) {
   } catch (const Error& error) {
     fail(error.code(), path, ": ", error.what());
   }
+}
+
+/// Whether a file of labels has a header, where its length tells: a column of words cannot by itself.
+std::optional<bool> header_by_length(const std::string& path, io::ReadOptions reading, Index labels) {
+  reading.header = false;
+  reading.schema = Schema{};  // so that every cell is text
+  reading.on_note = nullptr;
+  const Index extra_rows = Input(path, reading).rows() - labels;
+  return extra_rows == 0 || extra_rows == 1 ? std::optional(extra_rows == 1) : std::nullopt;
 }
 
 }  // namespace
@@ -65,6 +78,7 @@ void Input::read_labels(const std::string& path, const io::ReadOptions& options)
                           .encoding = options.encoding,
                           .missing = options.missing,
                           .on_note = options.on_note};
+  reading.header = is_stream(path) ? options.header : header_by_length(path, reading, rows());
   if (options.schema) {
     Field target = options.schema->target;
     target.position = 0;
@@ -96,6 +110,14 @@ void Input::find_target(const Schema& schema) {
 }
 
 void Input::use_weights(const ColumnId& column) { weights_ = table("--weight").position(column); }
+
+void Input::find_weights(const Schema& schema, Index position) {
+  const Table& columns = table("--weight");
+  const Field& field = *std::ranges::find(schema.inputs, position, &Field::position);
+  weights_ = place_of(field, schema, ColumnNames(columns.names(), std::ssize(columns.columns())));
+  if (!weights_)
+    fail(ErrorCode::invalid_data, path_, " lacks the weights, ", column_label(field.name, position));
+}
 
 const Column* Input::target_column() const {
   if (labels_) return &*labels_;

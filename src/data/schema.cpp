@@ -3,17 +3,30 @@
 #include <algorithm>
 
 #include "core/context.hpp"
+#include "core/overloaded.hpp"
 
 namespace lockstep {
 namespace {
 
-/// The column of x that `values` is, or shares its name with; -1 if there is none.
+/// Whether `values` is the column, shares its name, or views its numbers or codes.
+bool stands_for(const Values& values, const Column& column) {
+  return std::visit(Overloaded{[](std::monostate) { return false; },
+                               [&](const Column* given) {
+                                 return given == &column ||
+                                        (!column.name().empty() && column.name() == given->name());
+                               },
+                               [&](const auto& vector) {
+                                 const void* first = vector.data;
+                                 return vector.size > 0 &&
+                                        (first == column.numbers().data() || first == column.codes().data());
+                               }},
+                    values.view());
+}
+
+/// The column of a table that `values` stands for; -1 if there is none.
 Index place_in(const Source& x, const Values& values) {
-  const auto* given = std::get_if<const Column*>(&values.view());
-  for (Index j = 0; given != nullptr && j < x.columns(); ++j) {
-    const Column* column = x.table_column(j);
-    if (column == nullptr) break;
-    if (column == *given || (!column->name().empty() && column->name() == (*given)->name())) return j;
+  for (Index j = 0; j < x.columns() && x.table_column(j) != nullptr; ++j) {
+    if (stands_for(values, *x.table_column(j))) return j;
   }
   return -1;
 }
@@ -38,6 +51,32 @@ std::vector<Levels> read_levels(Runtime& runtime, Reader& x, const Schema& schem
   return levels;
 }
 
+/// Whether each column has the very name of one of the schema's fields. It then cannot stand in for a
+/// missing field whose name differs in letter case.
+std::vector<bool> claimed_columns(const Schema& schema, const ColumnNames& names) {
+  std::vector<bool> claimed(names.width());
+  const auto claim = [&](const Field& field) {
+    const std::optional<Index> column = names.named() ? names.find(field.name) : std::nullopt;
+    if (column && names.name(*column) == field.name) claimed[*column] = true;
+  };
+  std::ranges::for_each(schema.inputs, claim);
+  claim(schema.target);
+  return claimed;
+}
+
+/// As place_of, but a field that has a name and no column of its own among named ones is an error.
+std::optional<Index> own_place_of(const Field& field, const Schema& schema, const ColumnNames& names,
+                                  const std::vector<bool>& claimed) {
+  const std::optional<Index> column = place_of(field, schema, names);
+  if (!names.named() || field.name.empty()) return column;
+  if (!column) names.fail_to_find(field.name);
+  if (claimed[*column] && names.name(*column) != field.name) {
+    fail(ErrorCode::invalid_argument, "there is no column '", field.name, "', which to the model is not '",
+         names.name(*column), "'");
+  }
+  return column;
+}
+
 }  // namespace
 
 Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
@@ -45,8 +84,11 @@ Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
   const ColumnNames names = source.names();
   Schema schema{.inputs = {}, .target = {}, .width = source.columns()};
   schema.target.position = place_in(source, roles.target);
-  if (const auto* column = std::get_if<const Column*>(&roles.target.view()))
+  if (schema.target.position >= 0) {
+    schema.target.name = names.name(schema.target.position);
+  } else if (const auto* column = std::get_if<const Column*>(&roles.target.view())) {
     schema.target.name = (*column)->name();
+  }
 
   std::vector<bool> left_out(source.columns());
   std::vector<bool> categorical(source.columns());
@@ -71,12 +113,14 @@ Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
 std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x) {
   const Index inputs = std::ssize(schema.inputs);
   // A CSR matrix never holds a target, and may stop at its last column that is not zero.
-  const Index full_width = schema.target.position < 0 ? schema.width : std::max(x.columns(), inputs);
+  // With just as many columns as there are inputs, it holds those alone, as a dense matrix would.
+  const bool pads = schema.target.position < 0 && x.columns() != inputs;
+  const Index full_width = pads ? schema.width : std::max(x.columns(), inputs);
   const ColumnNames names = x.sparse() ? ColumnNames({}, full_width) : x.names();
+  const std::vector<bool> claimed = claimed_columns(schema, names);
   std::vector<std::int32_t> columns;
   for (const Field& field : schema.inputs) {
-    const std::optional<Index> column = place_of(field, schema, names);
-    if (!column && names.named() && !field.name.empty()) names.fail_to_find(field.name);
+    const std::optional<Index> column = own_place_of(field, schema, names, claimed);
     if (!column) {
       fail(ErrorCode::invalid_data, "the data has ", x.columns(), " columns, but the model reads ", inputs,
            schema.width != inputs ? concat(" of ", schema.width) : "", " by position");
@@ -84,6 +128,20 @@ std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x) {
     columns.push_back(static_cast<std::int32_t>(*column));
   }
   return columns;
+}
+
+void check_roles(const Schema& schema, const Source& x, const Values& target,
+                 const std::vector<ColumnId>& ignored) {
+  const ColumnNames names = x.names();
+  std::vector<std::int32_t> inputs = match_columns(schema, x);
+  std::ranges::sort(inputs);
+  const auto check = [&](Index column, std::string_view role) {
+    if (!std::ranges::binary_search(inputs, column)) return;
+    fail(ErrorCode::invalid_argument, column_label(names.name(column), column),
+         " is an input of the model to start from, so it cannot be ", role);
+  };
+  check(place_in(x, target), "the target");
+  for (const ColumnId& column : ignored) check(names.position(column), "ignored");
 }
 
 std::vector<std::vector<std::int32_t>> extend_levels(Runtime& runtime, Reader& x, Schema& schema) {
@@ -109,8 +167,9 @@ std::vector<std::vector<std::int32_t>> extend_levels(Runtime& runtime, Reader& x
 const Column& find_target(const Schema& schema, const Table& table) {
   return *api_call("the model's target", [&] {
     const ColumnNames names(table.names(), std::ssize(table.columns()));
-    if (const auto column = place_of(schema.target, schema, names)) return &table.columns()[*column];
-    if (names.named() && !schema.target.name.empty()) names.fail_to_find(schema.target.name);
+    if (const auto column = own_place_of(schema.target, schema, names, claimed_columns(schema, names))) {
+      return &table.columns()[*column];
+    }
     if (schema.target.position < 0) {
       fail(ErrorCode::invalid_argument,
            "it was not a column of the training data, so the labels must be given");

@@ -122,6 +122,38 @@ TEST_P(BadInput, AWrongColumnIsNamedWithTheNearestRightOne) {
   EXPECT_TRUE(refuses(invalid_data, {"3 columns", "reads 1"}, predict(sample.x)));
 }
 
+TEST_P(BadInput, AColumnDoesNotStandInForAMissingOneOfAnotherLetterCase) {
+  const Sample sample;
+  const auto named = [&](const std::string& name) { return Column::numeric(name, sample.y); };
+  const Table table({named("t"), named("T"), named("Y"), named("y")});
+  const gbdt::Model model = gbdt::fit(context(), table, table["y"], brief);
+  EXPECT_TRUE(refuses(invalid_argument, {"no column 'T'"}, [&] {
+    gbdt::predict(context(), model, Table({named("t"), named("Y")}));
+  }));
+  EXPECT_TRUE(refuses(invalid_argument, {"no column 'Y'"}, [&] {
+    gbdt::predict(context(), model, Table({named("t"), named("T"), named("y")}));
+  }));
+  EXPECT_TRUE(refuses(invalid_argument, {"no column 'y'"}, [&] {
+    find_target(model.schema, Table({named("t"), named("T"), named("Y")}));
+  }));
+}
+
+TEST_P(BadInput, TrainingOnRefusesToChangeWhatAnInputIs) {
+  const Sample sample;
+  const Table table(
+      {Column::numeric("id", sample.y), Column::numeric("a", sample.signs), Column::numeric("y", sample.y)});
+  const gbdt::Model start = gbdt::fit(context(), table, table["y"], brief, {.ignore = {"id"}});
+  EXPECT_NO_THROW(gbdt::fit(context(), table, table["y"], brief, {.ignore = {"id"}, .start = &start}));
+  EXPECT_TRUE(refuses(invalid_argument, {"column 'a'", "cannot be the target"},
+                      [&] { gbdt::fit(context(), table, table["a"], brief, {.start = &start}); }));
+  EXPECT_TRUE(refuses(invalid_argument, {"column 'a'", "cannot be ignored"}, [&] {
+    gbdt::fit(context(), table, table["y"], brief, {.ignore = {"a"}, .start = &start});
+  }));
+  EXPECT_TRUE(refuses(invalid_argument, {"'categorical' differs"}, [&] {
+    gbdt::fit(context(), table, table["y"], {.categorical = {"a"}}, {.start = &start});
+  }));
+}
+
 TEST_P(BadInput, ValidationAndEvaluationCheckTheirLabelsAndMetrics) {
   const Sample sample;
   std::vector<double> third = sample.signs;

@@ -69,6 +69,15 @@ TEST_P(Views, OfAnyLayoutGiveTheSameModelAndPredictions) {
   }
 }
 
+TEST_P(Views, DenseOrSparseGiveTheSameWarningOfConstantColumns) {
+  const Sample sample;
+  const auto x =
+      matrix_of(200, 3, [&](Index i, Index j) { return j == 2 ? sample.x(i, 0) : static_cast<float>(j); });
+  const gbdt::Model dense = gbdt::fit(context(), x, sample.y, brief);
+  EXPECT_THAT(dense.report.warnings, ElementsAre(testing::HasSubstr("column 1 has a single value")));
+  EXPECT_TRUE(same_bytes(gbdt::fit(context(), without_zeros(x), sample.y, brief), dense));
+}
+
 TEST_P(Views, OfLabelsAndWeightsMayBeOfAnyTypeAndStride) {
   const Sample sample;
   const auto whole = vector_of<std::int32_t>(200, [&](Index i) { return std::abs(3 * sample.y[i]); });
@@ -120,6 +129,35 @@ TEST_P(Columns, GivenAsTheTargetOrTheWeightsAreNotInputs) {
   EXPECT_THAT(model.schema.inputs, ElementsAre(Field{"a", 1, false, {}}));
 }
 
+TEST_P(Columns, ViewedAsTheTargetOrTheWeightsAreNotInputs) {
+  const Sample sample;
+  const Table table({Column::numeric("w", std::vector(200, 2.0)), column_of("a", sample.x, 0),
+                     Column::numeric("y", sample.y)});
+  const gbdt::Model model =
+      gbdt::fit(context(), table, table["y"].numbers(), brief, {.weights = table["w"].numbers()});
+  EXPECT_THAT(model.schema.inputs, ElementsAre(Field{"a", 1, false, {}}));
+  EXPECT_EQ(&find_target(model.schema, table), &table["y"]);
+
+  const Table coded(
+      {Column::categorical("y", vector_of<std::int32_t>(200, [](Index i) { return i % 2; }), {"no", "yes"}),
+       column_of("a", sample.x, 0)});
+  EXPECT_EQ(gbdt::fit(context(), coded, coded["y"].codes(), brief).schema.inputs, model.schema.inputs);
+}
+
+TEST_P(Columns, AndCellsMayBeGivenAsIntegersOfAnyWidth) {
+  const Sample sample;
+  const Index first = 0;
+  const std::size_t third = 2;
+  const gbdt::Model model =
+      gbdt::fit(context(), sample.x, sample.y, {.rounds = 1, .categorical = {first}}, {.ignore = {third}});
+  EXPECT_THAT(model.options.categorical, ElementsAre(ColumnId(0)));
+  std::array<double, 1> found{};
+  std::array<double, 1> expected{};
+  Predictor(model).predict(std::array<Cell, 2>{first, third}, found);
+  Predictor(model).predict(std::array{0.0, 2.0}, expected);
+  EXPECT_EQ(found, expected);
+}
+
 TEST_P(Columns, ThatACsrMatrixStopsShortOfAreZero) {
   Sample sample;
   const gbdt::Model model = gbdt::fit(context(), sample.x, sample.y, brief);
@@ -127,6 +165,14 @@ TEST_P(Columns, ThatACsrMatrixStopsShortOfAreZero) {
   CsrMatrix<float> narrow = without_zeros(sample.x);
   narrow.columns = 2;
   EXPECT_TRUE(gbdt::predict(context(), model, narrow) == gbdt::predict(context(), model, sample.x));
+}
+
+TEST_P(Columns, OfACsrMatrixMayLeaveOutTheIgnoredOnes) {
+  const Sample sample;
+  const gbdt::Model model = gbdt::fit(context(), sample.x, sample.y, brief, {.ignore = {0}});
+  const auto inputs = matrix_of(200, 2, [&](Index i, Index j) { return sample.x(i, j + 1); });
+  EXPECT_TRUE(gbdt::predict(context(), model, without_zeros(inputs)) ==
+              gbdt::predict(context(), model, inputs));
 }
 
 LOCKSTEP_DEVICE_SUITE(Categories);

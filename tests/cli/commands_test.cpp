@@ -60,6 +60,25 @@ TEST_F(Tool, WeightsCountAndAreNotAnInput) {
   EXPECT_NEAR(json_number(output("evaluate model weighted.csv --weight w"), "/rmse"), std::sqrt(12.0), 1e-6);
 }
 
+TEST_F(Tool, AValidationFileWithoutNamesMayLackTheTarget) {
+  write("rows.csv", "r0,1.5,Lyon\nr1,2.5,Nice\n");
+  write("labels.txt", "no\nyes\n");
+  const Outcome labelled = run(fit_late + "--valid rows.csv --valid-labels labels.txt --out model");
+  EXPECT_EQ(labelled.status, 0) << labelled.err;
+  EXPECT_EQ(run(fit_late + "--valid rows.csv --out model").status, 2);
+}
+
+TEST_F(Tool, TheWeightsAreOneColumnHoweverTheyAreNamed) {
+  write("weighted.csv", "x,w,y\n1,3,0\n1,1,8\n1,0,100\n");
+  write("moved.csv", "w,y,x\n3,0,1\n1,8,1\n0,100,1\n");
+  write("unweighted.csv", "x,y\n1,0\n");
+  const std::string fit = "fit gbdt weighted.csv --target y --out model ";
+  EXPECT_THAT(run(fit + "--weight 1 --valid moved.csv").err, mentions("rmse 3.4641"));
+  EXPECT_THAT(run(fit + "--weight 1 --valid unweighted.csv").err, mentions("lacks the weights, column 'w'"));
+  EXPECT_THAT(run(fit + "--weight y").err, mentions("which is the target"));
+  output(fit + "--weight w --ignore w");
+}
+
 TEST_F(Tool, TrainingOnGivesTheTreesOfOneLongerFit) {
   output(fit_late + "--rounds 12 --learning-rate 0.3 --out whole");
   output(fit_late + "--rounds 5 --learning-rate 0.3 --out first");
@@ -83,6 +102,14 @@ TEST_F(Tool, ReadsAnArrayWithItsLabelsApartOrInside) {
   EXPECT_EQ(json_number(output("evaluate apart x.npy --labels y.txt"), "/accuracy"), 1);
   output("fit gbdt x.npy --target 1 --min-leaf-rows 1 --out inside");
   EXPECT_EQ(json_number(output("evaluate inside x.npy"), "/accuracy"), 1);
+}
+
+TEST_F(Tool, TheNumberOfRowsTellsWhetherLabelsHaveAHeader) {
+  write("x.csv", "x\n1\n2\n3\n");
+  write("bare.txt", "owl\ncat\ncat\n");
+  write("headed.txt", "kind\nowl\ncat\ndog\n");
+  EXPECT_THAT(run("fit gbdt x.csv --labels bare.txt --out model").err, mentions("2 classes"));
+  EXPECT_THAT(run("fit gbdt x.csv --labels headed.txt --out model").err, mentions("3 classes"));
 }
 
 TEST_F(Tool, KeptTextStaysText) {
