@@ -14,14 +14,17 @@ if(NOT CMAKE_CUDA_COMPILER)
   return()
 endif()
 
-# Build for the GPU that is present, and for Hopper where there is none.
+# Build for the GPUs that are present, and for Hopper where there is none. Hopper's own instructions need 90a.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
-  if(no_gpu)
-    set(CMAKE_CUDA_ARCHITECTURES 90)
-  else()
-    set(CMAKE_CUDA_ARCHITECTURES native)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE present ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" present "${present}")
+  if(NOT present)
+    set(present 9.0)
   endif()
+  list(TRANSFORM present REPLACE "^9\\.0$" "90a")
+  list(TRANSFORM present REPLACE "\\." "")
+  list(REMOVE_DUPLICATES present)
+  set(CMAKE_CUDA_ARCHITECTURES ${present})
 endif()
 
 enable_language(CUDA)

@@ -67,6 +67,8 @@ inline constexpr int widest_team = 512;
 /// A block of whole warps.
 class BlockTeam {
  public:
+  static constexpr int independent_sums = 1;
+
   __device__ BlockTeam(std::uint64_t* per_warp, bool has_scratch)
       : per_warp_(per_warp), has_scratch_(has_scratch) {}
 

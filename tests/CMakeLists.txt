@@ -28,6 +28,11 @@ lockstep_configure_target(lockstep_agreement)
 target_include_directories(lockstep_agreement PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(lockstep_agreement PRIVATE lockstep::lockstep lockstep_workloads)
 
+add_executable(lockstep_option_reference option_reference.cpp)
+lockstep_configure_target(lockstep_option_reference)
+target_link_libraries(lockstep_option_reference PRIVATE lockstep::lockstep)
+add_test(NAME docs.options COMMAND lockstep_option_reference "${PROJECT_SOURCE_DIR}/docs/options.md")
+
 if(LOCKSTEP_IO)
   add_subdirectory(io)
   add_subdirectory(cli)

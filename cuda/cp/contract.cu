@@ -4,9 +4,9 @@
 // which are packed in that layout beforehand and copied to shared memory a chunk ahead.
 #include <cuda_pipeline_primitives.h>
 
-#include "cuda/cp/mma.cuh"
+#include "cuda/cp/warpgroup.cuh"
 #include "cuda/kernels.hpp"
-#include "cuda/tune.hpp"
+
 #include "ops/cp/contraction.hpp"
 
 namespace lockstep::ops::cuda {
@@ -21,28 +21,27 @@ __device__ constexpr int dealt(int i, int place, int places, int run) {
   return (i / run * places + place) * run + i % run;
 }
 
-/// Writes the Khatri-Rao rows as [group][step][tile][half][lane], with zeros past the last term and column.
-template <class T>
-__global__ void __launch_bounds__(threads)
-    pack_kernel(const __grid_constant__ Contract<T> op, int tiles, int term_run) {
+/// Writes the Khatri-Rao rows as [group][step][tile][word][lane], with zeros past the last term and column.
+template <class T, int Tiles>
+__global__ void __launch_bounds__(threads) pack_kernel(const __grid_constant__ Contract<T> op, int term_run) {
   await_previous_kernel();
   const Index steps = divide_up(op.sum.size, step);
   const Index tile = Index{blockIdx.x} * (threads / warp_size) + warp_index();
-  if (tile >= steps * tiles) return;
-  const int column = (blockIdx.y * tiles + tile % tiles) * 8 + lane_index() / 4;
+  if (tile >= steps * Tiles) return;
+  const int column = (blockIdx.y * Tiles + tile % Tiles) * 8 + lane_index() / 4;
   Four<T> terms;
   for (int k = 0; k < 4; ++k) {
-    const Index term = tile / tiles * step + dealt(k, lane_index() % 4, 4, term_run);
+    const Index term = tile / Tiles * step + dealt(k, lane_index() % 4, 4, term_run);
     terms.at[k] = term < op.sum.size && column < op.columns
                       ? op.factors.khatri_rao(op.modes, term, op.first_column + column)
                       : 0;
   }
-  const auto halves = std::bit_cast<std::array<uint4, 2>>(split(terms));
-  for (int half = 0; half < 2; ++half) {
-    reinterpret_cast<uint4*>(
-        op.packed)[((blockIdx.y * steps * tiles + tile) * 2 + half) * warp_size + lane_index()] =
-        halves[half];
-  }
+  using Word = std::conditional_t<uses_warpgroups<T, Tiles>, float, uint4>;
+  constexpr int count = sizeof(FactorTerms<T>) / sizeof(Word);
+  const auto words = std::bit_cast<std::array<Word, count>>(split(terms));
+  for (int i = 0; i < count; ++i)
+    reinterpret_cast<Word*>(
+        op.packed)[((blockIdx.y * steps * Tiles + tile) * count + i) * warp_size + lane_index()] = words[i];
 }
 
 /// Reads 16 bytes that will not be read again, and has the second-level cache fetch their neighbours too.
@@ -109,6 +108,29 @@ class EntryReader {
   Index first_term_;
 };
 
+template <bool TensorCores, class T, int Tiles>
+__device__ __forceinline__ void multiply_step(T (&sums)[2][Tiles][4], const T (&entries)[4][4],
+                                              const uint4* factors) {
+  if constexpr (uses_warpgroups<T, Tiles>) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half)
+      multiply_as_warpgroup(sums[half], entries[2 * half], entries[2 * half + 1], factors);
+  } else {
+#pragma unroll
+    for (int tile = 0; tile < Tiles; ++tile) {
+      const uint4* own = factors + tile * 2 * warp_size + lane_index();
+      const auto terms = std::bit_cast<FactorTerms<T>>(std::array{own[0], own[warp_size]});
+      for (int half = 0; half < 2; ++half) {
+        if constexpr (TensorCores) {
+          multiply_on_tensor_cores(sums[half][tile], entries[2 * half], entries[2 * half + 1], terms);
+        } else {
+          multiply_by_shuffles(sums[half][tile], entries[2 * half], entries[2 * half + 1], terms);
+        }
+      }
+    }
+  }
+}
+
 /// How much of each kind of memory a variant uses. Tuned on Hopper.
 template <class T, int Tiles, int Ahead>
 struct Budget {
@@ -125,7 +147,7 @@ __global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blo
   using Reader = EntryReader<T, RowsContiguous, Run>;
   constexpr int step_vectors = Budget<T, Tiles, Ahead>::step_vectors;
   constexpr int chunk_steps = Budget<T, Tiles, Ahead>::chunk_steps;
-  __shared__ uint4 chunks[2][chunk_steps * step_vectors];
+  __shared__ alignas(128) uint4 chunks[2][chunk_steps * step_vectors];
   const int group = blockIdx.x % groups;
   const Index first_row = (Index{blockIdx.x / groups} * (threads / warp_size) + warp_index()) * warp_size;
   const auto [first_term, end_term] = op.sum.range(blockIdx.y);
@@ -143,7 +165,7 @@ __global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blo
   await_previous_kernel();
   if (op.gate.closed()) return;
 
-  T sums[Tiles][2][4] = {};
+  T sums[2][Tiles][4] = {};
   T entries[Ahead][4][4];
   fetch_chunk(0);
 #pragma unroll
@@ -151,11 +173,11 @@ __global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blo
   for (int first = 0; first < steps; first += Ahead) {
     if (first % chunk_steps == 0) {
       __pipeline_wait_prior(0);
+      if constexpr (uses_warpgroups<T, Tiles>) publish_to_tensor_cores();
       __syncthreads();
       fetch_chunk(first + chunk_steps);
     }
-    const uint4* factors =
-        chunks[first / chunk_steps % 2] + first % chunk_steps * step_vectors + lane_index();
+    const uint4* factors = chunks[first / chunk_steps % 2] + first % chunk_steps * step_vectors;
 #pragma unroll
     for (int i = 0; i < Ahead; ++i) {
       if (first + i >= steps) break;
@@ -163,18 +185,7 @@ __global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blo
         for (int j = 0; j < 16; ++j)
           entries[i][j / 4][j % 4] = read_entry(entries[i][j / 4][j % 4], op.reading);
       }
-#pragma unroll
-      for (int tile = 0; tile < Tiles; ++tile) {
-        const uint4* own = factors + i * step_vectors + tile * 2 * warp_size;
-        const auto terms = std::bit_cast<FactorTerms<T>>(std::array{own[0], own[warp_size]});
-        for (int half = 0; half < 2; ++half) {
-          if constexpr (TensorCores) {
-            multiply_on_tensor_cores(sums[tile][half], entries[i][2 * half], entries[i][2 * half + 1], terms);
-          } else {
-            multiply_by_shuffles(sums[tile][half], entries[i][2 * half], entries[i][2 * half + 1], terms);
-          }
-        }
-      }
+      multiply_step<TensorCores>(sums, entries[i], factors + i * step_vectors);
       if (first + i + Ahead < steps) reader.read_step(entries[i]);
     }
   }
@@ -189,8 +200,8 @@ __global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blo
 #pragma unroll
     for (int tile = 0; tile < Tiles; ++tile) {
       const int left = op.columns - first_column - 8 * tile;
-      const T a = sums[tile][i / 2][i % 2 * 2];
-      const T b = sums[tile][i / 2][i % 2 * 2 + 1];
+      const T a = sums[i / 2][tile][i % 2 * 2];
+      const T b = sums[i / 2][tile][i % 2 * 2 + 1];
       if (row >= op.blocking.kept() || left <= 0) continue;
       if (in_pairs) {
         *reinterpret_cast<std::conditional_t<sizeof(T) == 4, float2, double2>*>(out + 8 * tile) = {a, b};
@@ -210,8 +221,8 @@ void contract(CudaBackend& backend, const Contract<T>& op) {
   const bool vectors = (rows_contiguous ? blocking.right : blocking.inner) % run == 0 &&
                        reinterpret_cast<std::uintptr_t>(op.x) % 16 == 0;
   const auto groups = static_cast<int>(divide_up(op.columns, 8 * Tiles));
-  launch(backend, pack_kernel<T>,
-         {divide_up(divide_up(op.sum.size, step) * Tiles * warp_size, threads), threads, groups}, op, Tiles,
+  launch(backend, pack_kernel<T, Tiles>,
+         {divide_up(divide_up(op.sum.size, step) * Tiles * warp_size, threads), threads, groups}, op,
          vectors && !rows_contiguous ? run : 1);
   constexpr std::array kernels{contract_kernel<T, Tiles, Ahead, false, 1, TensorCores>,
                                contract_kernel<T, Tiles, Ahead, false, run, TensorCores>,
@@ -227,12 +238,12 @@ template <class T>
 void execute(CudaBackend& backend, const Contract<T>& op) {
   constexpr bool single = sizeof(T) == 4;
   if (!backend.gpu().has_wide_tensor_cores) return contract<T, 2, 1, false>(backend, op);
-  if (op.columns <= 16 && TUNE(T_AHEAD, 0)) return contract < T, 2, single ? 2 : 1 > (backend, op);
-  if (op.columns <= 16) return contract < T, 2, single ? 4 : 2 > (backend, op);
+
+  if (op.columns <= 16) return contract<T, 2, 2>(backend, op);
   if constexpr (single) {
-    if (divide_up(op.columns, 32) % 2 == 0 && TUNE(T_WIDE, 1)) return contract<T, 8, 2>(backend, op);
+    if (divide_up(op.columns, 32) % 2 == 0) return contract<T, 8, 2>(backend, op);
   }
-  contract<T, 4, 2>(backend, op);
+  contract<T, 4, single ? 2 : 1>(backend, op);
 }
 
 template void execute(CudaBackend&, const Contract<float>&);

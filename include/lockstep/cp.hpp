@@ -11,7 +11,7 @@ namespace lockstep::cp {
 struct FitExtras {
   /// The first start. Only its weights and factors are read, and they need not be normalised.
   const Model* start = nullptr;
-  /// Least squares reports batches of up to 48 sweeps, and a cancelled fit keeps the batch that was reported.
+  /// Least squares runs up to 48 sweeps ahead of its reports, and a cancelled fit keeps those too.
   ProgressCallback on_progress{};
 };
 

@@ -28,6 +28,9 @@ class ThreadTeam {
 
   [[nodiscard]] int size() const { return threads_; }
 
+  /// How many loops have had more than one job.
+  [[nodiscard]] Index shared_loops() const { return shared_loops_; }
+
   /// Keeps the threads at hand while `body` runs on this one.
   void hold(const std::function<void()>& body) {
     if (held_ || threads_ == 1) return body();
@@ -95,6 +98,7 @@ class ThreadTeam {
   }
 
   void share(const Loop& loop) {
+    ++shared_loops_;
     hold([&] {
       loop_ = &loop;
       announce();
@@ -118,6 +122,7 @@ class ThreadTeam {
   }
 
   int threads_;
+  Index shared_loops_ = 0;
   std::atomic<bool> held_ = false;
   std::atomic<const Loop*> loop_ = nullptr;
   std::atomic<int> announcements_ = 0;

@@ -57,7 +57,9 @@ Als<T>::Als(const Job<T>& job, const std::vector<Stack>& starts, double scale)
       products_(runtime_, job.x, job.x.shape(), modes_, job.x.shape().order - 1, state_.factors.width) {
   int parts = 0;
   for (int mode = 0; mode < job.x.shape().order; ++mode)
-    parts = std::max(parts, ops::UpdateRows<T>::parts_for(state_, mode));
+    parts = std::max(parts, ops::UpdateRows<T>::over({state_, mode, false, false, -1, 0, nullptr}, nullptr,
+                                                     runtime_.traits().is_gpu)
+                                .then.parts);
   partials_ =
       arena_.allocate<double>(Index{state_.run_count} * parts * ops::FinishMode<T>::partial_size(state_));
   partial_sums_ = arena_.allocate<double>(ops::most_partial_sums);
@@ -90,12 +92,11 @@ void Als<T>::extrapolate() {
 }
 
 template <class T>
-void Als<T>::update(ops::FinishMode<T> then, const T* product) {
-  then.parts = ops::UpdateRows<T>::parts_for(state_, then.mode);
-  const ops::UpdateRows<T> rows{then, product};
+void Als<T>::update(const ops::FinishMode<T>& then, const T* product) {
+  const auto rows = ops::UpdateRows<T>::over(then, product, runtime_.traits().is_gpu);
   runtime_.run(rows);
-  if (then.sums_apart()) runtime_.run(ops::SumGrams<T>{then});
-  if (!rows.finishes()) runtime_.run(then);
+  if (rows.then.sums_apart()) runtime_.run(ops::SumGrams<T>{rows.then});
+  if (!rows.finishes()) runtime_.run(rows.then);
 }
 
 template <class T>
@@ -130,7 +131,9 @@ std::vector<Outcome> Als<T>::run(const std::function<bool(int, double)>& continu
   if (!job_.options.line_search) extrapolate();
   if (job_.x.sparse()) job_.x.sorted(0);  // now, since a recorded step cannot allocate
   Replay replay = runtime_.record([&] { sweep(false); });
-  for (int plans = 1;; plans = std::min(2 * plans, plans_between_fetches())) {
+  std::size_t reported = 0;
+  bool goes_on = true;
+  for (int plans = 1; goes_on; plans = std::min(2 * plans, plans_between_fetches())) {
     replay(plans);
     runs = runtime_.download(state_.runs, state_.run_count);
     if (any_is(ops::RunStatus::unjudged)) {
@@ -140,16 +143,20 @@ std::vector<Outcome> Als<T>::run(const std::function<bool(int, double)>& continu
     }
     const std::vector<double> history =
         runtime_.download(state_.history, Index{state_.run_count} * history_size);
-    int sweeps = 0;
-    double least = ops::infinity;
+    std::size_t sweeps = 0;
     for (int run = 0; run < state_.run_count; ++run) {
       std::vector<double>& own = outcomes[run].history;
       while (std::ssize(own) < runs[run].sweeps)
         own.push_back(history[run * history_size + own.size() % history_size]);
-      sweeps = std::max(sweeps, runs[run].sweeps);
-      least = std::min(least, own.back());
+      sweeps = std::max(sweeps, own.size());
     }
-    if (!continues(sweeps, least) || !any_is(ops::RunStatus::active)) break;
+    while (goes_on && reported < sweeps) {
+      double least = ops::infinity;
+      for (const Outcome& outcome : outcomes)
+        least = std::min(least, outcome.history[std::min(reported, outcome.history.size() - 1)]);
+      goes_on = continues(static_cast<int>(++reported), least);
+    }
+    goes_on = goes_on && any_is(ops::RunStatus::active);
   }
   read_factors(runs, outcomes);
   return outcomes;

@@ -21,7 +21,7 @@ class Als {
   /// Enqueues one plan's sweeps. It can be recorded.
   void sweep(bool measures);
   void extrapolate();
-  void update(ops::FinishMode<T> then, const T* product);
+  void update(const ops::FinishMode<T>& then, const T* product);
   void measure_and_judge();
   [[nodiscard]] int plans_between_fetches() const;
   void read_factors(const std::vector<ops::AlsRun>& runs, std::vector<Outcome>& outcomes) const;

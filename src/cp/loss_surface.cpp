@@ -38,6 +38,7 @@ LossSurface<T>::LossSurface(const Job<T>& job, ops::Modes squared_modes)
   products_.emplace_back(runtime_, job.x, slab(0), modes, 1, job.options.rank);
   if (rows % slab_rows_ != 0)
     products_.emplace_back(runtime_, job.x, slab(rows / slab_rows_ * slab_rows_), modes, 1, job.options.rank);
+  differentiate_ = runtime_.record([this] { differentiate(); });
 }
 
 template <class T>
@@ -94,15 +95,20 @@ Index LossSurface<T>::add_sparse() {
 }
 
 template <class T>
+void LossSurface<T>::differentiate() {
+  runtime_.run(ops::ExpandParameters<T>{parameters_, factors_.values, gradient_});
+  partial_count_ = job_.x.sparse() ? add_sparse() : add_dense();
+  runtime_.run(ops::SumColumns{parameters_, column_sums_});
+  runtime_.run(ops::ChainGradient{parameters_, column_sums_, job_.x.sparse(), job_.options.ridge, gradient_,
+                                  scaling_});
+}
+
+template <class T>
 double LossSurface<T>::evaluate() {
   const bool sparse = job_.x.sparse();
   const double ridge = job_.options.ridge;
-  runtime_.run(ops::ExpandParameters<T>{parameters_, factors_.values, gradient_});
-  const Index count = sparse ? add_sparse() : add_dense();
-  runtime_.run(ops::SumColumns{parameters_, column_sums_});
-  runtime_.run(ops::ChainGradient{parameters_, column_sums_, sparse, ridge, gradient_, scaling_});
-
-  const std::vector<double> parts = runtime_.download(partial_sums_, count);
+  differentiate_(1);
+  const std::vector<double> parts = runtime_.download(partial_sums_, partial_count_);
   double value = std::accumulate(parts.begin(), parts.end(), 0.0);
   if (!sparse && ridge == 0) return value;
   const int rank = parameters_.rank;

@@ -20,6 +20,8 @@ class LossSurface {
 
  private:
   double evaluate();
+  /// Enqueues the gradient and the loss's partial sums.
+  void differentiate();
   /// Each adds to the gradient, and returns how many partial sums of the loss it wrote.
   Index add_dense();
   Index add_sparse();
@@ -38,6 +40,8 @@ class LossSurface {
   Index slab_rows_;
   T* slopes_;
   double* partial_sums_;
+  Index partial_count_ = 0;
+  Replay differentiate_;
   std::vector<Products<T>> products_;  // for whole slabs, and for a shorter last one
 };
 

@@ -68,7 +68,12 @@ void CpuBackend::repeat_while_any(const std::int32_t* flags, int count, const St
 }
 
 Replay CpuBackend::record(const Step& step) {
-  return [this, replay = replay_by_calling(step)](Index times) { threads_.hold([&] { replay(times); }); };
+  // A step too small to share any loop would pay for the region and gain nothing.
+  return [this, replay = replay_by_calling(step), shares = false](Index times) mutable {
+    const Index before = threads_.shared_loops();
+    shares ? threads_.hold([&] { replay(times); }) : replay(times);
+    shares = threads_.shared_loops() != before;
+  };
 }
 
 }  // namespace lockstep::ops::cpu

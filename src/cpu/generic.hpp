@@ -35,6 +35,8 @@ void execute(CpuBackend& backend, const Op& op) {
 
 class ThreadAsTeam : public SerialTeam {
  public:
+  static constexpr int independent_sums = 8;
+
   explicit ThreadAsTeam(double* scratch) : scratch_(scratch) {}
 
   static bool has_scratch() { return true; }

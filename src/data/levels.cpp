@@ -81,6 +81,7 @@ std::vector<std::optional<Levels>> find_levels(Runtime& runtime, Reader& reader,
   for (Index capacity = std::min<Index>(2048, enough); !open.empty();
        capacity = std::min(32 * capacity, enough)) {
     std::vector<std::int32_t> chosen;
+    chosen.reserve(open.size());
     for (const std::size_t i : open) chosen.push_back(columns[i]);
     const auto sets = runtime.zeros<std::uint64_t>(std::ssize(open) * capacity);
     const auto counts = runtime.zeros<std::int32_t>(std::ssize(open));

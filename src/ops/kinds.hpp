@@ -39,7 +39,8 @@ concept Reduce = requires(const Op& op, typename Op::Value value, Index i) {
 ///   team.enumerate(n, test, f)   f(i, how many passed before i) for each i that passes; returns the count
 ///
 /// team.scratch() is the op.scratch_size() doubles of fast memory that the operation may ask for. Beyond 48
-/// KiB it must check team.has_scratch(). `cost`, if given, is for each unit of the width.
+/// KiB it must check team.has_scratch(). Team::independent_sums is how many sums one item should carry to
+/// keep its thread busy. `cost`, if given, is for each unit of the width.
 template <class Op>
 concept TeamWork = requires(const Op& op) {
   op.teams();

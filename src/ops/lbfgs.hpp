@@ -1,97 +1,109 @@
-// The vector work of L-BFGS, so that the parameters never leave the backend.
+// The vector work of L-BFGS, so that the parameters never leave the backend. Each team takes a stretch of the
+// vectors and writes its part of some inner products, which the next operation adds up.
 #pragma once
-
-#include <array>
 
 #include "ops/kinds.hpp"
 
 namespace lockstep::ops {
 
+struct Stretches {
+  static constexpr int most = 256;
+  Index size;
+
+  [[nodiscard]] LOCKSTEP_SHARED int count() const {
+    return static_cast<int>(lesser<Index>(divide_up(size, 2048), most));
+  }
+  [[nodiscard]] LOCKSTEP_SHARED Index first(int index) const { return size * index / count(); }
+  [[nodiscard]] LOCKSTEP_SHARED int length(int index) const {
+    return static_cast<int>(first(index + 1) - first(index));
+  }
+};
+
 struct LbfgsVectors {
-  static constexpr int memory = 8;
-  int size;
+  Stretches stretches;
   double* point;
   const double* gradient;
   const double* scaling;  ///< A guess at the inverse Hessian's diagonal, up to a factor.
   double* base;           ///< The last point accepted, and its gradient.
   double* base_gradient;
   double* direction;
-  double* steps;  ///< [memory][size], a ring; and the gradient's change over each.
-  double* changes;
 };
 
-struct LbfgsState {
-  int pairs;
-  int newest;
-  std::array<double, LbfgsVectors::memory> curvatures;  ///< step . change
-  double slope;                                         ///< Of the objective along the direction.
+/// With s the step just taken, y the gradient's change over it, and D the scaling.
+struct LbfgsProducts {
+  double curvature;         ///< s . y
+  double change_squares;    ///< y D y
+  double gradient_squares;  ///< g D g
+  double point_squares;     ///< x D^-1 x
 };
 
-/// Accepts the point, and finds the next direction by the two-loop recursion.
-struct LbfgsDirection {
+/// Makes the point the base, keeps the step to it, and starts the direction at -gradient.
+struct LbfgsAccept {
+  static constexpr int cost = 50;
   LbfgsVectors v;
-  LbfgsState* state;
-  bool forgets;  ///< Starts again with no memory.
+  double* step;
+  double* change;
+  LbfgsProducts* parts;
 
-  [[nodiscard]] LOCKSTEP_SHARED static int teams() { return 1; }
-  [[nodiscard]] LOCKSTEP_SHARED int width() const { return v.size; }
+  [[nodiscard]] LOCKSTEP_SHARED int teams() const { return v.stretches.count(); }
+  [[nodiscard]] LOCKSTEP_SHARED static int width() { return 512; }
 
   template <class Team>
-  LOCKSTEP_SHARED void operator()(Team& team, int /*team*/) const {
-    constexpr int memory = LbfgsVectors::memory;
-    const auto dot = [&](const double* a, const double* b) {
-      return team.sum(v.size, [&](int i) { return a[i] * b[i]; });
-    };
-    const auto scaled_squares = [&](const double* a) {
-      return team.sum(v.size, [&](int i) { return a[i] * a[i] * v.scaling[i]; });
-    };
-    const auto add = [&](double multiple, const double* a) {
-      team.for_each(v.size, [&](int i) { v.direction[i] += multiple * a[i]; });
-    };
-    const auto step = [&](int slot) { return v.steps + Index{slot} * v.size; };
-    const auto change = [&](int slot) { return v.changes + Index{slot} * v.size; };
-
-    LbfgsState s = forgets ? LbfgsState{} : *state;
-    const double curvature = forgets ? 0 : team.sum(v.size, [&](int i) {
-      return (v.point[i] - v.base[i]) * (v.gradient[i] - v.base_gradient[i]);
+  LOCKSTEP_SHARED void operator()(Team& team, int index) const {
+    const Index first = v.stretches.first(index);
+    team.for_each(v.stretches.length(index), [&](int offset) {
+      const Index i = first + offset;
+      const double point = v.point[i];
+      const double gradient = v.gradient[i];
+      step[i] = point - v.base[i];
+      change[i] = gradient - v.base_gradient[i];
+      v.base[i] = point;
+      v.base_gradient[i] = gradient;
+      v.direction[i] = -gradient;
     });
-    if (curvature > 0) {
-      s.newest = (s.newest + 1) % memory;
-      s.pairs = lesser(s.pairs + 1, memory);
-      s.curvatures[s.newest] = curvature;
-    } else {
-      s.pairs = 0;  // the objective curves down here, and short steps from an old memory would crawl
-    }
-    team.for_each(v.size, [&](int i) {
-      if (curvature > 0) {
-        step(s.newest)[i] = v.point[i] - v.base[i];
-        change(s.newest)[i] = v.gradient[i] - v.base_gradient[i];
-      }
-      v.base[i] = v.point[i];
-      v.base_gradient[i] = v.gradient[i];
-      v.direction[i] = -v.gradient[i];
-    });
+    const auto sum = [&](const auto& term) {
+      return team.sum(v.stretches.length(index), [&](int offset) { return term(first + offset); });
+    };
+    const LbfgsProducts found{sum([&](Index i) { return step[i] * change[i]; }),
+                              sum([&](Index i) { return change[i] * change[i] * v.scaling[i]; }),
+                              sum([&](Index i) { return v.gradient[i] * v.gradient[i] * v.scaling[i]; }),
+                              sum([&](Index i) { return v.point[i] * v.point[i] / v.scaling[i]; })};
+    team.once([&] { parts[index] = found; });
+  }
+};
 
-    std::array<double, memory> shares{};
-    for (int age = 0; age < s.pairs; ++age) {
-      const int slot = (s.newest + memory - age) % memory;
-      shares[age] = dot(step(slot), v.direction) / s.curvatures[slot];
-      add(-shares[age], change(slot));
-    }
-    // With no memory, the step is a quarter of the point's own length, both measured by the scaling.
-    const double length =
-        s.pairs > 0
-            ? s.curvatures[s.newest] / scaled_squares(change(s.newest))
-            : std::sqrt(team.sum(v.size, [&](int i) { return v.point[i] * v.point[i] / v.scaling[i]; }) /
-                        scaled_squares(v.gradient)) /
-                  4;
-    team.for_each(v.size, [&](int i) { v.direction[i] *= length * v.scaling[i]; });
-    for (int age = s.pairs - 1; age >= 0; --age) {
-      const int slot = (s.newest + memory - age) % memory;
-      add(shares[age] - dot(change(slot), v.direction) / s.curvatures[slot], step(slot));
-    }
-    s.slope = dot(v.gradient, v.direction);
-    team.once([&] { *state = s; });
+/// One stage of the two-loop recursion: direction += (sum of `plus` - sum of `minus`) / curvature * added,
+/// then times length * scaling if `length` is not 0, and then its inner product with `next`. Any but that may
+/// be null.
+struct LbfgsStage {
+  static constexpr int cost = 10;
+  LbfgsVectors v;
+  const double* added;
+  const double* plus;
+  const double* minus;
+  double curvature;
+  double length;
+  const double* next;
+  double* parts;
+
+  [[nodiscard]] LOCKSTEP_SHARED int teams() const { return v.stretches.count(); }
+  [[nodiscard]] LOCKSTEP_SHARED static int width() { return 512; }
+
+  template <class Team>
+  LOCKSTEP_SHARED void operator()(Team& team, int index) const {
+    const Index first = v.stretches.first(index);
+    const int size = v.stretches.length(index);
+    const double multiple = added == nullptr ? 0 : team.sum(teams(), [&](int i) {
+      return (plus != nullptr ? plus[i] : 0) - minus[i];
+    }) / curvature;
+    team.for_each(size, [&](int offset) {
+      const Index i = first + offset;
+      v.direction[i] = (v.direction[i] + (added != nullptr ? multiple * added[i] : 0)) *
+                       (length != 0 ? length * v.scaling[i] : 1);
+    });
+    const double product =
+        team.sum(size, [&](int offset) { return v.direction[first + offset] * next[first + offset]; });
+    team.once([&] { parts[index] = product; });
   }
 };
 
@@ -101,12 +113,12 @@ struct LbfgsTrial {
   LbfgsVectors v;
   double length;
 
-  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return v.size; }
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return v.stretches.size; }
   LOCKSTEP_SHARED void operator()(Index i) const {
     v.point[i] = v.base[i] + (length != 0 ? length * v.direction[i] : 0);
   }
 };
 
-using LbfgsOperations = List<LbfgsDirection, LbfgsTrial>;
+using LbfgsOperations = List<LbfgsAccept, LbfgsStage, LbfgsTrial>;
 
 }  // namespace lockstep::ops

@@ -4,42 +4,39 @@
 
 namespace lockstep::ops {
 
-/// Inverts a positive semidefinite matrix by the sweep operator, in which every step is one rank-one update
+/// Inverts a positive semidefinite matrix by the sweep operator, in which every pivot is one rank-one update
 /// that a team can share. A row that the earlier ones already span is passed over, and is zero in the result.
 class SymmetricInverse {
  public:
   LOCKSTEP_SHARED static constexpr int memory_size(int n) {
-    return row_start(whole_strips(n)) + 2 * whole_strips(n);
+    return row_start(whole_strips(n)) + (1 + strip) * whole_strips(n);
   }
 
   LOCKSTEP_SHARED SymmetricInverse(double* memory, int n)
-      : scales_(memory), column_(memory + whole_strips(n)), rows_(column_ + whole_strips(n)), n_(n) {}
+      : n_(n),
+        padded_(whole_strips(n)),
+        scales_(memory),
+        columns_(memory + padded_),
+        rows_(columns_ + strip * padded_) {}
 
   /// entry(i, j) is read for i >= j. A row is passed over if less than `least_pivot` of its diagonal is left.
   /// Returns whether none was.
   template <class Team, class Entry>
   LOCKSTEP_SHARED bool invert(Team& team, const Entry& entry, double least_pivot) const {
-    const int padded = whole_strips(n_);
-    team.for_each(padded,
+    team.for_each(padded_,
                   [&](int i) { scales_[i] = i < n_ && entry(i, i) > 0 ? 1 / std::sqrt(entry(i, i)) : 0; });
-    for_each_strip(team, [&](int i, int first, double* values) {
-      for (int j = first; j < first + strip; ++j)
-        values[j - first] = j <= i ? entry(i, j) * scales_[i] * scales_[j] : 0;
+    team.for_each(padded_, padded_, [&](int i, int j) {
+      if (j < whole_strips(i + 1))
+        rows_[row_start(i) + j] = j <= i && i < n_ ? entry(i, j) * scales_[i] * scales_[j] : 0;
     });
     bool regular = true;
-    for (int k = 0; k < n_; ++k) {
-      const double pivot = stored(k, k);
-      if (!(pivot > least_pivot)) {
-        regular = false;
-        team.once([&] { scales_[k] = 0; });
-        continue;
-      }
-      // With 1 taken from the pivot, the same update also leaves column / pivot in row k, and 2 - 1 / pivot
-      // at (k, k).
-      team.for_each(padded, [&](int i) { column_[i] = i == k ? pivot - 1 : i < n_ ? stored(i, k) : 0; });
-      const double reciprocal = 1 / pivot;
-      for_each_strip(team, [&](int i, int first, double* values) {
-        Strip::at(values).add(-column_[i] * reciprocal, Strip::at(column_ + first));
+    for (int first = 0; first < n_; first += strip) {
+      const Pivots pivots = eliminate_among_pivots(first, least_pivot);
+      LOCKSTEP_UNROLL
+      for (int k = 0; k < strip; ++k) regular &= pivots.reciprocals[k] != 0 || first + k >= n_;
+      team.for_each(padded_, [&](int i) { write_columns(pivots, first, i); });
+      team.for_each(padded_ / strip, padded_ / strip, [&](int down, int across) {
+        if (across <= down) update_block(pivots, down * strip, across * strip);
       });
     }
     return regular;
@@ -50,6 +47,12 @@ class SymmetricInverse {
   }
 
  private:
+  /// A strip of pivots is applied in one pass over the matrix.
+  struct Pivots {
+    std::array<double, strip> reciprocals;               // 0 for one that is passed over
+    std::array<std::array<double, strip>, strip> block;  // (a, k) as it stands when pivot k's turn comes
+  };
+
   /// Only the lower triangle is kept, each row in whole strips.
   LOCKSTEP_SHARED static constexpr int row_start(int i) {
     return strip * (i / strip + 1) * (i / strip * strip / 2 + i % strip);
@@ -59,17 +62,60 @@ class SymmetricInverse {
     return rows_[row_start(greater(i, j)) + lesser(i, j)];
   }
 
-  template <class Team, class Visit>
-  LOCKSTEP_SHARED void for_each_strip(Team& team, const Visit& visit) const {
-    team.for_each(n_, whole_strips(n_) / strip, [&](int i, int across) {
-      if (across * strip <= i) visit(i, across * strip, rows_ + row_start(i) + across * strip);
-    });
+  [[nodiscard]] LOCKSTEP_SHARED Pivots eliminate_among_pivots(int first, double least_pivot) const {
+    Pivots pivots;
+    auto& block = pivots.block;
+    LOCKSTEP_UNROLL
+    for (int a = 0; a < strip; ++a) block[a] = Strip::at(rows_ + row_start(first + a) + first).values;
+    LOCKSTEP_UNROLL
+    for (int k = 0; k < strip; ++k) {
+      pivots.reciprocals[k] = block[k][k] > least_pivot ? 1 / block[k][k] : 0;
+      LOCKSTEP_UNROLL
+      for (int a = k + 1; a < strip; ++a) {
+        LOCKSTEP_UNROLL
+        for (int b = k + 1; b <= a; ++b) block[a][b] -= block[a][k] * pivots.reciprocals[k] * block[b][k];
+      }
+    }
+    return pivots;
   }
 
-  double* scales_;  // to a unit diagonal; 0 for a row that was passed over
-  double* column_;
-  double* rows_;
+  /// Row i of each pivot's column. With 1 taken from the pivot itself, the update that clears the other rows
+  /// also leaves column / pivot in the pivot's row, and 2 - 1 / pivot on the diagonal.
+  LOCKSTEP_SHARED void write_columns(const Pivots& pivots, int first, int i) const {
+    std::array<double, strip> row;
+    LOCKSTEP_UNROLL
+    for (int k = 0; k < strip; ++k) row[k] = stored(i, first + k);
+    LOCKSTEP_UNROLL
+    for (int k = 0; k < strip; ++k) {
+      if (i == first + k && pivots.reciprocals[k] == 0) scales_[i] = 0;
+      const double value = row[k] - (i == first + k ? 1 : 0);
+      columns_[k * padded_ + i] = value;
+      LOCKSTEP_UNROLL
+      for (int b = k + 1; b < strip; ++b) row[b] -= value * pivots.reciprocals[k] * pivots.block[b][k];
+    }
+  }
+
+  LOCKSTEP_SHARED void update_block(const Pivots& pivots, int first_row, int first_column) const {
+    std::array<Strip, strip> block;
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < strip; ++i) block[i] = Strip::at(rows_ + row_start(first_row + i) + first_column);
+    LOCKSTEP_UNROLL
+    for (int k = 0; k < strip; ++k) {
+      const Strip down = Strip::at(columns_ + k * padded_ + first_row);
+      Strip across{};
+      across.add(-pivots.reciprocals[k], Strip::at(columns_ + k * padded_ + first_column));
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < strip; ++i) block[i].add(down.values[i], across);
+    }
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < strip; ++i) Strip::at(rows_ + row_start(first_row + i) + first_column) = block[i];
+  }
+
   int n_;
+  int padded_;
+  double* scales_;   // to a unit diagonal; 0 for a row that was passed over
+  double* columns_;  // [strip][padded]
+  double* rows_;
 };
 
 }  // namespace lockstep::ops

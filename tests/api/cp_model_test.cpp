@@ -38,8 +38,10 @@ TEST_P(CpProgress, CancellingGivesTheModelSoFar) {
   for (const cp::Loss loss : {cp::Loss::gaussian, cp::Loss::huber}) {
     const cp::Model model = cp::fit(context(), x, {.rank = 2, .loss = loss}, cancel);
     EXPECT_EQ(model.report.stop_reason, StopReason::cancelled);
-    EXPECT_EQ(model.report.steps, 3);
-    EXPECT_LT(largest_difference(model, cp::fit(context(), x, {.rank = 2, .loss = loss, .max_sweeps = 3})),
+    const auto kept = static_cast<int>(model.report.steps);
+    EXPECT_GE(kept, 3);
+    EXPECT_LE(kept, loss == cp::Loss::gaussian ? 3 + 48 : 3);
+    EXPECT_LT(largest_difference(model, cp::fit(context(), x, {.rank = 2, .loss = loss, .max_sweeps = kept})),
               1e-12);
     const cp::Model restarted = cp::fit(context(), x, {.rank = 2, .loss = loss, .restarts = 50}, cancel);
     EXPECT_EQ(restarted.report.stop_reason, StopReason::cancelled);

@@ -81,6 +81,18 @@ TEST_F(OnCuda, ABorrowedStreamGivesTheSameBytesAndOutlivesTheContext) {
   EXPECT_EQ(cudaStreamDestroy(own), cudaSuccess);
 }
 
+TEST_F(OnCuda, HostMemoryThatIsMarkedAsTheDevicesIsRefused) {
+  Context gpu("cuda");
+  const std::vector<float> values(8, 1);
+  const auto rows = [&] { gbdt::fit(gpu, row_major(values.data(), 8, 1, Memory::device), values); };
+  const auto tensor = [&] {
+    cp::fit(gpu, TensorView<float>{values.data(), {2, 4}, Layout::row_major, Memory::device}, {});
+  };
+  EXPECT_THAT(error_of(ErrorCode::invalid_argument, rows), testing::HasSubstr("not in the memory of cuda:0"));
+  EXPECT_THAT(error_of(ErrorCode::invalid_argument, tensor),
+              testing::HasSubstr("not in the memory of cuda:0"));
+}
+
 TEST_F(OnCuda, ThePathsForOlderGpusGiveTheSameBytes) {
   const ScopedVariable portable("LOCKSTEP_CUDA_PORTABLE", "1");
   Context gpu("cuda");

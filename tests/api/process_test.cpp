@@ -38,6 +38,18 @@ TEST(Threads, FollowTheTightestQuotaOfEitherVersionOfControlGroups) {
   EXPECT_EQ(quota_of("", {}), std::nullopt);
 }
 
+TEST(MemoryQuota, IsTheTightestOfEitherVersionOfControlGroups) {
+  const ScratchFolder root;
+  root.write("proc/self/cgroup", "0::/pod/app\n");
+  root.write("sys/fs/cgroup/pod/app/memory.max", "max\n");
+  EXPECT_EQ(memory_quota(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/pod/memory.max", "8589934592\n");
+  EXPECT_EQ(memory_quota(root.path()), Index{8} << 30);
+  root.write("proc/self/cgroup", "5:memory:/a\n");
+  root.write("sys/fs/cgroup/memory/a/memory.limit_in_bytes", "1000000\n");
+  EXPECT_EQ(memory_quota(root.path()), 1'000'000);
+}
+
 int threads_of(Context context) { return ActiveRuntime(context, {})->traits().threads; }
 
 /// Confines the calling thread, and those that it starts, to the processor that it is on.

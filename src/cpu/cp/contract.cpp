@@ -155,9 +155,13 @@ void execute(CpuBackend& backend, const Contract<T>& op) {
   // A job's sums stay in the second-level cache. How rows are shared out changes no sum.
   constexpr Index sum_bytes = 96 << 10;
   const Index kept = op.blocking.kept();
-  const Index most_rows = std::min<Index>(
-      sum_bytes / (stride * sizeof(T)), divide_up(kept * op.sum.parts, Index{2} * backend.threads().size()));
-  const Index job_rows = std::max<Index>(1, most_rows / row_multiple) * row_multiple;
+  const Index cached_rows = sum_bytes / (stride * Index{sizeof(T)});
+  const Index even_rows = divide_up(kept * op.sum.parts, Index{2} * backend.threads().size());
+  constexpr Index least_job_products = 1 << 20;
+  const Index least_rows = least_job_products * op.sum.parts / (op.sum.size * stride);
+  const Index job_rows =
+      std::max<Index>(1, std::min(std::max(even_rows, least_rows), cached_rows) / row_multiple) *
+      row_multiple;
   const Index jobs = divide_up(kept, job_rows);
   backend.threads().run(jobs * op.sum.parts, [&](Index job, int thread) {
     const Index begin = job % jobs * job_rows;

@@ -19,29 +19,36 @@ struct UpdateRows {
 
   FinishMode<T> then;
   const T* product;  ///< The mode's MTTKRP, [row][factors.width].
+  int tile_rows;
 
   LOCKSTEP_SHARED static int row_doubles(const AlsState<T>& state) {
     return 2 * state.stride() + (state.missing ? SymmetricInverse::memory_size(state.rank) : 0);
   }
-  LOCKSTEP_SHARED static int tile_rows(const AlsState<T>& state) {
-    return clamped(scratch_budget / row_doubles(state), 1, 128);
-  }
-  static int parts_for(const AlsState<T>& state, int mode) {
-    return static_cast<int>(
-        lesser<Index>(divide_up(state.factors.shape.sizes[mode], tile_rows(state)), most_parts));
+  /// Sets the tiles, and the parts of `then`. A GPU spreads a mode over many teams, unless one would soon be
+  /// done.
+  static UpdateRows over(FinishMode<T> then, const T* product, bool on_gpu) {
+    const Index rows = then.state.factors.shape.sizes[then.mode];
+    const int stride = then.state.stride();
+    Index tile_rows = clamped(scratch_budget / row_doubles(then.state), 1, 128);
+    if (on_gpu && rows * stride > 1024)
+      tile_rows = lesser(tile_rows, greater<Index>(greater(512 / stride, 8), rows / most_parts));
+    then.parts =
+        static_cast<int>(lesser<Index>(divide_up(rows, tile_rows), on_gpu ? most_parts : most_parts / 8));
+    return {then, product, static_cast<int>(tile_rows)};
   }
 
   [[nodiscard]] LOCKSTEP_SHARED Index rows() const { return then.state.factors.shape.sizes[then.mode]; }
   [[nodiscard]] LOCKSTEP_SHARED int teams() const { return then.state.run_count * then.parts; }
   [[nodiscard]] LOCKSTEP_SHARED int width() const {
-    return static_cast<int>(greater<Index>(lesser<Index>(rows(), tile_rows(then.state)), then.state.rank) *
+    return static_cast<int>(greater<Index>(lesser<Index>(rows(), tile_rows), then.state.rank) *
                             then.state.stride());
   }
   [[nodiscard]] LOCKSTEP_SHARED Index scratch_size() const {
-    return Index{tile_rows(then.state)} * row_doubles(then.state);
+    const Index own = Index{tile_rows} * row_doubles(then.state);
+    return finishes() ? greater(own, then.scratch_size()) : own;
   }
   [[nodiscard]] LOCKSTEP_SHARED bool finishes() const {
-    return then.parts == 1 && !then.sums_apart() && then.scratch_size() <= scratch_size();
+    return then.parts == 1 && then.scratch_size() <= scratch_budget;
   }
 
   /// Some rows of one run, with their values and residuals in scratch as [row][stride].
@@ -59,18 +66,17 @@ struct UpdateRows {
     const AlsState<T>& state = then.state;
     const int run = index / then.parts;
     if (then.skips(run)) return;
-    const int most = tile_rows(state);
     double* partial = then.partial(run, index % then.parts);
     double explained = 0;
     bool is_first = true;
-    for (Index first = Index{index % then.parts} * most; first < rows();
-         first += Index{then.parts} * most, is_first = false) {
+    for (Index first = Index{index % then.parts} * tile_rows; first < rows();
+         first += Index{then.parts} * tile_rows, is_first = false) {
       const Tile tile{run,
-                      static_cast<int>(lesser<Index>(most, rows() - first)),
+                      static_cast<int>(lesser<Index>(tile_rows, rows() - first)),
                       first * state.factors.width,
                       state.factors.row(then.mode, first),
                       team.scratch(),
-                      team.scratch() + Index{most} * state.stride()};
+                      team.scratch() + Index{tile_rows} * state.stride()};
       load(team, tile);
       if (!then.extrapolates) state.missing ? solve_each_alone(team, tile) : solve_together(team, tile);
       store(team, tile);
@@ -112,19 +118,39 @@ struct UpdateRows {
     });
   }
 
+  /// out[i] = (out[i] if it `keeps`) + sign * sum over k of left(i, k) * right[k], for rows of `stride`.
+  template <class Team, class Left>
+  LOCKSTEP_SHARED void multiply(Team& team, int rows, int terms, const Left& left, const double* right,
+                                double sign, double* out, bool keeps = true) const {
+    constexpr int block = Team::independent_sums;
+    const int stride = then.state.stride();
+    team.for_each(stride / strip * ((rows + block - 1) / block), [&](int item) {
+      const int column = item % (stride / strip) * strip;
+      const int first = item / (stride / strip) * block;
+      std::array<Strip, block> sums{};
+      LOCKSTEP_OVERLAP
+      for (int k = 0; k < terms; ++k) {
+        const Strip factor = Strip::at(right + k * stride + column);
+        LOCKSTEP_UNROLL
+        for (int i = 0; i < block; ++i) sums[i].add(left(lesser(first + i, rows - 1), k), factor);
+      }
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < block; ++i) {
+        if (first + i >= rows) break;
+        Strip& result = Strip::at(out + (first + i) * stride + column);
+        if (!keeps) result = {};
+        result.add(sign, sums[i]);
+      }
+    });
+  }
+
   /// out += sign * in * matrix
   template <class Team>
   LOCKSTEP_SHARED void multiply_add(Team& team, int rows, const double* in, const double* matrix, double sign,
                                     double* out) const {
-    const int stride = then.state.stride();
-    const int rank = then.state.rank;
-    team.for_each(rows, stride / strip, [&](int i, int across) {
-      Strip sums{};
-      LOCKSTEP_OVERLAP
-      for (int a = 0; a < rank; ++a)
-        sums.add(in[i * stride + a], Strip::at(matrix + a * stride + across * strip));
-      Strip::at(out + i * stride + across * strip).add(sign, sums);
-    });
+    multiply(
+        team, rows, then.state.rank,
+        [in, stride = then.state.stride()](int i, int k) { return in[i * stride + k]; }, matrix, sign, out);
   }
 
   template <class Team>
@@ -146,7 +172,7 @@ struct UpdateRows {
   template <class Team>
   LOCKSTEP_SHARED void solve_each_alone(Team& team, const Tile& tile) const {
     const AlsState<T>& state = then.state;
-    double* inverses = tile.residuals + Index{tile_rows(state)} * state.stride();
+    double* inverses = tile.residuals + Index{tile_rows} * state.stride();
     team.for_each(tile.rows, [&](int i) {
       double* u = tile.values + i * state.stride();
       double* residual = tile.residuals + i * state.stride();
@@ -226,15 +252,10 @@ struct UpdateRows {
 
   template <class Team>
   LOCKSTEP_SHARED void add_gram(Team& team, const Tile& tile, double* gram, bool is_first) const {
-    const int stride = then.state.stride();
-    team.for_each(then.state.rank, stride / strip, [&](int a, int across) {
-      Strip& out = Strip::at(gram + a * stride + across * strip);
-      Strip sums = is_first ? Strip{} : out;
-      LOCKSTEP_OVERLAP
-      for (int i = 0; i < tile.rows; ++i)
-        sums.add(tile.values[i * stride + a], Strip::at(tile.values + i * stride + across * strip));
-      out = sums;
-    });
+    const auto transposed = [values = tile.values, stride = then.state.stride()](int a, int i) {
+      return values[i * stride + a];
+    };
+    multiply(team, then.state.rank, tile.rows, transposed, tile.values, 1, gram, !is_first);
   }
 };
 
