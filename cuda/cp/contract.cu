@@ -93,7 +93,17 @@ class EntryReader {
         }
       }
     }
+
     first_term_ += step;
+  }
+
+  /// Has the second-level cache fetch the warp's entries of a later step, which takes no registers.
+  __device__ void prefetch(int steps) const {
+    const int t = lane_index() % 4;
+    const Index term = first_term_ + steps * step + (RowsContiguous ? lane_index() / 4 % 4 * 4 + t : 0);
+    if (term >= op_.sum.size || op_.blocking.outer > 1) return;
+    const T* row = RowsContiguous || t == 0 ? rows_[0] : t == 1 ? rows_[1] : t == 2 ? rows_[2] : rows_[3];
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(row + term * op_.blocking.right));
   }
 
  private:
@@ -187,6 +197,8 @@ __global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blo
       }
       multiply_step<TensorCores>(sums, entries[i], factors + i * step_vectors);
       if (first + i + Ahead < steps) reader.read_step(entries[i]);
+      // The widest variant has few warps and long steps, so its own loads do not keep the memory busy.
+      if (Tiles == 8 && Run > 1) reader.prefetch(1);
     }
   }
 

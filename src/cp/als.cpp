@@ -180,7 +180,7 @@ void Als<T>::read_factors(const std::vector<ops::AlsRun>& runs, std::vector<Outc
       }
     }
     outcome.factor = 1 / state_.scale;
-    outcome.rank_deficient = runs[run].rank_deficient;
+    outcome.rank_deficient = runs[run].singular_modes != 0;
     outcome.stop_reason = runs[run].status == ops::RunStatus::converged ? StopReason::converged
                           : runs[run].status == ops::RunStatus::active  ? StopReason::cancelled
                                                                         : StopReason::completed;

@@ -68,8 +68,9 @@ int compare(Runtime& runtime, Operand<T>& x, const ops::ModelColumns<F>& model, 
         ops::CompareDense<T, F>{x.dense(), model, loss, ops::Written::nothing, nullptr, partial_sums, gate});
   const SortedEntries<T>& entries = x.sorted(0);
   const bool poisson = loss.kind == Loss::poisson && !loss.of_the_mean;
-  return run(ops::CompareSparse<T, F>{entries.coordinates, entries.values, model, poisson, nullptr,
-                                      partial_sums, gate});
+  return run(ops::CompareSparse<T, F>{entries.coordinates, entries.values, model,
+                                      poisson ? sparse_poisson_tiny(x.summary()) : 0, nullptr, partial_sums,
+                                      gate});
 }
 
 ops::ModelColumns<double> upload_model(Arena& arena, const Model& model, const StoredShape& shape) {

@@ -87,6 +87,12 @@ double consistency(Runtime& runtime, Operand<T>& x, const Model& model) {
 
 double core_consistency(Context& context, const Model& model, const AnyTensor& x) {
   return api_call("cp::core_consistency", [&] {
+    const Loss loss = model.options.loss;
+    if (loss == Loss::poisson_log || loss == Loss::bernoulli || loss == Loss::bernoulli_logit ||
+        loss == Loss::negative_binomial) {
+      fail(ErrorCode::invalid_argument,
+           "it needs a model of the entries' means, and this model's loss has a link");
+    }
     const ActiveRuntime runtime(context, demand_of(x, std::pow(model.rank(), model.order() - 1)));
     return with_operand(*runtime, x, Loss::gaussian,
                         [&](auto& operand) { return consistency(*runtime, operand, model); });

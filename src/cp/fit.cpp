@@ -12,7 +12,9 @@ namespace {
 constexpr double diverging_cosine = -0.85;
 /// Of the largest weight. Rounding leaves about this much in a component that the data has no use for.
 constexpr double negligible_share = 1e-8;
-constexpr double least_squared_norm = 1e-200;
+/// Smaller entries would underflow in their squares, or in their products with the factors.
+template <class T>
+constexpr double least_size = sizeof(T) == 4 ? 1e-30 : 1e-100;
 
 ops::Modes free_modes_of(const Options& options, const StoredShape& shape, bool has_start) {
   if (!options.fixed_modes.empty() && !has_start)
@@ -73,10 +75,11 @@ Model fit_operand(Runtime& runtime, Operand<T>& x, const Options& options, const
   if (start != nullptr) check_start(*start, options, shape);
   const ops::Modes free_modes = free_modes_of(options, shape, start != nullptr);
   if (x.summary().observed == 0 && !x.sparse()) fail(ErrorCode::invalid_data, "every entry is missing");
-  if (x.summary().squared_norm < least_squared_norm) {
-    fail(ErrorCode::invalid_data, x.summary().squared_norm == 0 && x.summary().mean == 0
-                                      ? "every entry is zero"
-                                      : "the entries are too small: the largest must be at least 1e-100");
+  if (x.summary().squared_norm == 0 && x.summary().mean == 0)
+    fail(ErrorCode::invalid_data, "every entry is zero");
+  if (x.summary().squared_norm < least_size<T> * least_size<T> * static_cast<double>(x.summary().observed)) {
+    fail(ErrorCode::invalid_data, "the entries are too small: their root mean square must be at least ",
+         least_size<T>);
   }
   runtime.require_memory(shape.all_rows() * options.rank * Index{4 * sizeof(T)});
 

@@ -32,10 +32,11 @@ Stack start_of(const Job<T>& job, int restart, bool positive) {
   const int rank = job.options.rank;
   Stack stack = first_stack(job, restart, positive);
   if (is_given(job, restart)) return balanced(std::move(stack), shape, job.free_modes);
-  // Positive components add up, and ones of either sign add in squares.
+  // Positive components add up, and ones of either sign add in squares. A positive column's mean square is
+  // 1.22 times its squared mean.
   double weight = typical_entry(job) / (positive ? rank : std::sqrt(rank));
   for (int mode = 0; mode < shape.order; ++mode)
-    weight *= std::sqrt(static_cast<double>(shape.sizes[mode]) * (positive ? 4.0 / 3 : 1));
+    weight *= std::sqrt(static_cast<double>(shape.sizes[mode]) * (positive ? 1.22 : 1));
   return balanced(std::move(stack), shape, job.free_modes, weight);
 }
 

@@ -1,6 +1,8 @@
 // What the two fitting methods take and give.
 #pragma once
 
+#include <algorithm>
+
 #include "core/progress.hpp"
 #include "cp/components.hpp"
 #include "ops/cp/losses.hpp"
@@ -36,6 +38,12 @@ void fit_generalised(const Job<T>& job, const TakeOutcome& take);
 
 inline ops::EntryLoss entry_loss(const Options& options) {
   return {options.loss, options.loss == Loss::huber ? options.huber_delta : options.failures};
+}
+
+/// A fixed 1e-10 would swamp the model of a tensor with far more cells than entries, and leave it no
+/// gradient.
+inline double sparse_poisson_tiny(const TensorSummary& data) {
+  return std::clamp(1e-6 * data.mean, 1e-30, ops::EntryLoss::tiny);
 }
 
 inline bool needs_positive_model(Loss loss) {

@@ -27,6 +27,19 @@ Stack start_of(const Job<T>& job, int restart, double scale) {
                   is_given(job, restart) ? scale : 1.0 / options.rank);
 }
 
+/// A random start hardly overlaps the tensor, and a ridge would shrink it into the local minimum at zero.
+template <class T>
+void sweep_without_ridge(const Job<T>& job, int first_restart, double scale, std::vector<Stack>& starts) {
+  Options options = job.options;
+  options.ridge = 0;
+  options.max_sweeps = 2;
+  const Job<T> plain{job.runtime, job.x, options, job.free_modes, job.start, job.progress};
+  std::vector<Outcome> outcomes = Als<T>(plain, starts, scale).run([](int, double) { return true; });
+  for (int i = is_given(job, first_restart) ? 1 : 0; i < std::ssize(starts); ++i) {
+    starts[i] = balanced(std::move(outcomes[i].stack), job.x.shape(), job.free_modes);
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -45,6 +58,7 @@ void fit_least_squares(const Job<T>& job, const TakeOutcome& take) {
     for (int restart = first; restart < std::min(first + together, options.restarts); ++restart)
       starts.push_back(start_of(job, restart, scale));
     if (options.max_sweeps == 0) return take({std::move(starts[0]), 1 / scale});
+    if (options.ridge > 0) sweep_without_ridge(job, first, scale, starts);
     std::vector<Outcome> outcomes = Als<T>(job, starts, scale).run([&](int sweeps, double error) {
       const std::array scores{Score{"relative_error", error}};
       cancelled =

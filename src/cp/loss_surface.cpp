@@ -82,8 +82,13 @@ Index LossSurface<T>::add_sparse() {
   Index count = 0;
   const auto slopes_in_order = [&](int mode) {
     const SortedEntries<T>& entries = job_.x.sorted(mode);
-    const ops::CompareSparse<T, T> slopes{
-        entries.coordinates, entries.values, {factors_, 0, factors_.width}, true, slopes_, partial_sums_, {}};
+    const ops::CompareSparse<T, T> slopes{entries.coordinates,
+                                          entries.values,
+                                          {factors_, 0, factors_.width},
+                                          sparse_poisson_tiny(job_.x.summary()),
+                                          slopes_,
+                                          partial_sums_,
+                                          {}};
     runtime_.run(slopes);
     count = slopes.teams();
     return slopes_;

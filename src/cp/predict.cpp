@@ -45,7 +45,7 @@ std::vector<double> reconstruct(Context& context, const Model& model,
     check_coordinates(*runtime, entries, shape);
     const Array<double> values = runtime->allocate<double>(count);
     runtime->run(ops::CompareSparse<double, double>{
-        entries, nullptr, upload_model(arena, model, shape), false, values.data(), nullptr, {}});
+        entries, nullptr, upload_model(arena, model, shape), 0, values.data(), nullptr, {}});
     return values.to_host();
   });
 }

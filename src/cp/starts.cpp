@@ -48,7 +48,7 @@ Stack first_stack(const Job<T>& job, int restart, bool positive) {
     double* factor = &stack(shape.first_rows[mode]);
     for (Index i = 0; i < shape.sizes[mode] * rank; ++i) {
       const double uniform = (ops::keyed_bits(key, static_cast<std::uint32_t>(i)) + 0.5) * 0x1p-32;
-      factor[i] = positive ? uniform : 2 * uniform - 1;
+      factor[i] = positive ? 0.1 + 0.9 * uniform : 2 * uniform - 1;
     }
   }
   return unit_columns(std::move(stack), shape);

@@ -10,7 +10,7 @@ bool is_given(const Job<T>& job, int restart) {
   return job.start != nullptr && restart == 0;
 }
 
-/// The caller's model, or unit columns of uniform entries that keep its fixed modes. They are from 0 if
+/// The caller's model, or unit columns of uniform entries that keep its fixed modes. They are well above 0 if
 /// `positive`, and otherwise of either sign, and do not depend on the tensor's layout.
 template <class T>
 Stack first_stack(const Job<T>& job, int restart, bool positive);

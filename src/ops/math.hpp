@@ -53,6 +53,7 @@ LOCKSTEP_SHARED double log(double x) {
   const double m = x * power_of_two(-k);
   const double s = (m - 1) / (m + 1);
   double series = 0;
+  LOCKSTEP_UNROLL
   for (int n = 21; n > 1; n -= 2) series = (series + 1.0 / n) * (s * s);
   return k * ln2_high + (2 * s + (2 * s * series + k * ln2_low));
 }

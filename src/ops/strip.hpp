@@ -4,6 +4,10 @@
 
 #include "ops/shared.hpp"
 
+#if defined(__FMA__) && !defined(__CUDACC__)
+#include <immintrin.h>
+#endif
+
 namespace lockstep::ops {
 
 inline constexpr int strip = 4;
@@ -12,23 +16,29 @@ LOCKSTEP_SHARED constexpr int whole_strips(int n) { return (n + strip - 1) / str
 
 /// Four doubles that are worked on together: one vector on a CPU, and one thread's share on a GPU.
 struct alignas(16) [[gnu::may_alias]] Strip {
+#if defined(__CUDACC__)
   std::array<double, strip> values;
+#else
+  using Vector [[gnu::vector_size(32), gnu::aligned(16)]] = double;
+  Vector values;
+#endif
 
   LOCKSTEP_SHARED static Strip& at(double* first) { return *reinterpret_cast<Strip*>(first); }
-  LOCKSTEP_SHARED static Strip at(const double* first) { return *reinterpret_cast<const Strip*>(first); }
+  LOCKSTEP_SHARED static const Strip& at(const double* first) {
+    return *reinterpret_cast<const Strip*>(first);
+  }
 
   /// Fused where the hardware does that, so it is not for results that must have the same bits on every
   /// backend.
-  LOCKSTEP_SHARED void add(double multiple, const Strip other) {
-    Strip sum = *this;
-    for (int j = 0; j < strip; ++j) {
-#if defined(__CUDA_ARCH__) || defined(__FP_FAST_FMA)
-      sum.values[j] = std::fma(multiple, other.values[j], sum.values[j]);
+  LOCKSTEP_SHARED void add(double multiple, const Strip& other) {
+#if defined(__CUDACC__)
+    const Strip term = other;
+    for (int j = 0; j < strip; ++j) values[j] = std::fma(multiple, term.values[j], values[j]);
+#elif defined(__FMA__)
+    values = _mm256_fmadd_pd(_mm256_set1_pd(multiple), other.values, values);
 #else
-      sum.values[j] += multiple * other.values[j];
+    values += multiple * other.values;
 #endif
-    }
-    *this = sum;
   }
 };
 

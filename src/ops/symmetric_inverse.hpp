@@ -25,9 +25,17 @@ class SymmetricInverse {
   LOCKSTEP_SHARED bool invert(Team& team, const Entry& entry, double least_pivot) const {
     team.for_each(padded_,
                   [&](int i) { scales_[i] = i < n_ && entry(i, i) > 0 ? 1 / std::sqrt(entry(i, i)) : 0; });
-    team.for_each(padded_, padded_, [&](int i, int j) {
-      if (j < whole_strips(i + 1))
-        rows_[row_start(i) + j] = j <= i && i < n_ ? entry(i, j) * scales_[i] * scales_[j] : 0;
+    for_each_block(team, [&](int first_row, int first_column) {
+      std::array<double, strip * strip> block;
+      LOCKSTEP_UNROLL
+      for (int k = 0; k < strip * strip; ++k) {
+        const int i = first_row + k / strip;
+        const int j = first_column + k % strip;
+        block[k] = j <= i && i < n_ ? entry(i, j) * scales_[i] * scales_[j] : 0;
+      }
+      LOCKSTEP_UNROLL
+      for (int k = 0; k < strip * strip; ++k)
+        rows_[row_start(first_row + k / strip) + first_column + k % strip] = block[k];
     });
     bool regular = true;
     for (int first = 0; first < n_; first += strip) {
@@ -35,9 +43,8 @@ class SymmetricInverse {
       LOCKSTEP_UNROLL
       for (int k = 0; k < strip; ++k) regular &= pivots.reciprocals[k] != 0 || first + k >= n_;
       team.for_each(padded_, [&](int i) { write_columns(pivots, first, i); });
-      team.for_each(padded_ / strip, padded_ / strip, [&](int down, int across) {
-        if (across <= down) update_block(pivots, down * strip, across * strip);
-      });
+      for_each_block(team,
+                     [&](int first_row, int first_column) { update_block(pivots, first_row, first_column); });
     }
     return regular;
   }
@@ -62,11 +69,25 @@ class SymmetricInverse {
     return rows_[row_start(greater(i, j)) + lesser(i, j)];
   }
 
+  /// Pairing each long row of blocks with a short one makes the triangle a rectangle, which leaves no thread
+  /// idle.
+  template <class Team, class Visit>
+  LOCKSTEP_SHARED void for_each_block(Team& team, const Visit& visit) const {
+    const int side = padded_ / strip;
+    team.for_each((side + 1) / 2, side + 1, [&](int pair, int place) {
+      const bool in_short_row = place <= pair;
+      const int down = in_short_row ? pair : side - 1 - pair;
+      if (in_short_row || down != pair)
+        visit(down * strip, (in_short_row ? place : place - pair - 1) * strip);
+    });
+  }
+
   [[nodiscard]] LOCKSTEP_SHARED Pivots eliminate_among_pivots(int first, double least_pivot) const {
     Pivots pivots;
     auto& block = pivots.block;
     LOCKSTEP_UNROLL
-    for (int a = 0; a < strip; ++a) block[a] = Strip::at(rows_ + row_start(first + a) + first).values;
+    for (int i = 0; i < strip * strip; ++i)
+      block[i / strip][i % strip] = rows_[row_start(first + i / strip) + first + i % strip];
     LOCKSTEP_UNROLL
     for (int k = 0; k < strip; ++k) {
       pivots.reciprocals[k] = block[k][k] > least_pivot ? 1 / block[k][k] : 0;

@@ -126,7 +126,9 @@ StopReason minimise(Runtime& runtime, const Objective& objective, const LbfgsLim
       objective.evaluate();
       continue;
     }
-    short_steps = value - *found < limits.tolerance * (first_value - *found) ? short_steps + 1 : 0;
+    short_steps = value - *found < limits.tolerance * std::min(first_value - *found, std::abs(*found))
+                      ? short_steps + 1
+                      : 0;
     value = *found;
     ++steps;
     if (!on_step(value)) return StopReason::cancelled;

@@ -19,7 +19,7 @@ struct Objective {
 
 struct LbfgsLimits {
   int max_steps;
-  double tolerance;  ///< Stop when steps gain less than this share of all that the value has fallen.
+  double tolerance;  ///< Stop when steps gain less than this share of the value, and of its fall.
 };
 
 /// Moves the point downhill by L-BFGS. `on_step` gets the value after each step, and cancels by returning

@@ -226,7 +226,8 @@ TEST_P(CpWorkspaceSlow, IsAtMostAQuarterOfALargeDenseTensor) {
       cp::fit(fresh, TensorView<float>{values.data(), shape}, options);
       const Index bytes = 4 * size_of(shape);
       // L-BFGS keeps 22 doubles for each entry of the factors, which no plan of the passes can avoid.
-      const Index history = options.loss == cp::Loss::gaussian ? 0 : 22 * 8 * 10 * std::reduce(shape.begin(), shape.end());
+      const Index history =
+          options.loss == cp::Loss::gaussian ? 0 : 22 * 8 * 10 * std::reduce(shape.begin(), shape.end());
       EXPECT_LE(fresh.peak_memory() - (GetParam() == "cuda" ? bytes : 0), bytes / 4 + history)
           << testing::PrintToString(shape) << " in the fit of " << options.max_sweeps << " sweeps";
     }

@@ -49,7 +49,7 @@ struct Options {
         {"max_sweeps", &max_sweeps, {0, 1e7},
          "The most sweeps over the modes, or steps of L-BFGS, from each start."},
         {"tolerance", &tolerance, {0, 1},
-         "Stop when a sweep lowers the relative error by less than this, or a step lowers the loss by less than this share of all that it has fallen. 0 runs every sweep."},
+         "Stop when a sweep lowers the relative error by less than this, or a step lowers the loss by less than this share of it. 0 runs every sweep."},
         {"restarts", &restarts, {1, 1e4},
          "Starts to try. The best fit is kept."},
         {"start", Choice(&start, {"svd", "random"}), {},

@@ -54,7 +54,10 @@ inline void multiply(const Panel<T>& panel, Index first_row, Index first_column)
     for (int v = 0; v < Vectors; ++v) factors[v] = hn::LoadU(tag, packed + Index{v} * lanes<T>);
     LOCKSTEP_UNROLL
     for (int i = 0; i < Rows; ++i) {
-      const auto entry = hn::Set(tag, read_entry(rows[i][at], How));
+      auto entry = hn::Set(tag, rows[i][at]);
+      if (How != Reading::plain)
+        entry = hn::IfThenElseZero(hn::Eq(entry, entry),
+                                   How == Reading::zero_if_missing ? entry : hn::Set(tag, 1));
       LOCKSTEP_UNROLL
       for (int v = 0; v < Vectors; ++v) sums[i][v] = hn::MulAdd(entry, factors[v], sums[i][v]);
     }
@@ -79,7 +82,9 @@ template <int Vectors, Reading How, class T>
 void multiply_rows(const Panel<T> panel, Index first_row, Index first_column) {
   constexpr int rows = std::min(accumulators / Vectors, 12);
   for (Index i = first_row; i < first_row + row_multiple; i += rows) {
-    if (panel.term_stride > 1 && panel.rows[i + rows - 1] - panel.rows[i] == rows - 1) {
+    // Past the last row its pointer repeats, which could make up for a jump among those before.
+    const T* const* last = panel.rows + i + rows - 1;
+    if (panel.term_stride > 1 && *last - panel.rows[i] == rows - 1 && *last != last[-1]) {
       multiply<rows, Vectors, true, How>(panel, i, first_column);
     } else {
       multiply<rows, Vectors, false, How>(panel, i, first_column);
@@ -98,6 +103,43 @@ void multiply_panel(const Panel<T>& panel, Index rows) {
                                              multiply_rows<3, How, T>, multiply_rows<most_vectors, How, T>};
       by_vectors.at(vectors * (group + 1) / groups - first - 1)(panel, row, first * lanes<T>);
     }
+  }
+}
+
+/// A single column would leave all lanes but one idle, so here the vectors lie along the tensor's entries.
+template <class T>
+bool is_narrow(const Contract<T>& op) {
+  const Blocking& blocking = op.blocking;
+  return op.factors.width == 1 && op.reading == Reading::plain && blocking.outer == 1 &&
+         (blocking.right > 1 ? blocking.right : blocking.inner) >= 16;
+}
+
+template <class T>
+void contract_narrow(const Contract<T>& op, Index part, Index begin, Index end) {
+  const hn::ScalableTag<T> tag;
+  const Blocking& blocking = op.blocking;
+  const auto [first_term, end_term] = op.sum.range(part);
+  T* out = op.out + part * blocking.kept();
+  for (Index p = begin; p < end;) {
+    const T* x = op.x + blocking.kept_offset(p);
+    const Index count = std::min(end - p, blocking.right - p % blocking.right);
+    if (blocking.right == 1) {
+      auto sums = hn::Zero(tag);
+      Index k = first_term;
+      for (; k + lanes<T> <= end_term; k += lanes<T>)
+        sums = hn::MulAdd(hn::LoadU(tag, x + k), hn::LoadU(tag, op.packed + k), sums);
+      T sum = hn::GetLane(hn::SumOfLanes(tag, sums));
+      for (; k < end_term; ++k) sum += x[k] * op.packed[k];
+      out[p] = sum;
+    } else {
+      T* __restrict sums = out + p;
+      std::fill_n(sums, count, 0);
+      for (Index k = first_term; k < end_term; ++k) {
+        const T factor = op.packed[k];
+        for (Index i = 0; i < count; ++i) sums[i] += x[k * blocking.right + i] * factor;
+      }
+    }
+    p += count;
   }
 }
 
@@ -143,7 +185,7 @@ void contract_rows(const Contract<T>& op, Index stride, Index part, Index begin,
 template <class T>
 void execute(CpuBackend& backend, const Contract<T>& op) {
   if (op.gate.closed()) return;
-  const Index stride = divide_up(op.columns, lanes<T>) * lanes<T>;
+  const Index stride = is_narrow(op) ? 1 : divide_up(op.columns, lanes<T>) * lanes<T>;
   backend.threads().run_pieces(
       op.blocking.summed(), divide_up(8192, stride), [&](Index begin, Index end, int) {
         for (Index k = begin; k < end; ++k) {
@@ -155,7 +197,7 @@ void execute(CpuBackend& backend, const Contract<T>& op) {
   // A job's sums stay in the second-level cache. How rows are shared out changes no sum.
   constexpr Index sum_bytes = 96 << 10;
   const Index kept = op.blocking.kept();
-  const Index cached_rows = sum_bytes / (stride * Index{sizeof(T)});
+  const Index cached_rows = sum_bytes / (std::max<Index>(stride, 4) * Index{sizeof(T)});
   const Index even_rows = divide_up(kept * op.sum.parts, Index{2} * backend.threads().size());
   constexpr Index least_job_products = 1 << 20;
   const Index least_rows = least_job_products * op.sum.parts / (op.sum.size * stride);
@@ -165,6 +207,7 @@ void execute(CpuBackend& backend, const Contract<T>& op) {
   const Index jobs = divide_up(kept, job_rows);
   backend.threads().run(jobs * op.sum.parts, [&](Index job, int thread) {
     const Index begin = job % jobs * job_rows;
+    if (is_narrow(op)) return contract_narrow(op, job / jobs, begin, std::min(begin + job_rows, kept));
     contract_rows(op, stride, job / jobs, begin, std::min(begin + job_rows, kept),
                   backend.scratch<std::byte>(thread, job_rows * (stride * sizeof(T) + sizeof(T*))));
   });

@@ -39,8 +39,9 @@ void fold_inner(const Fold<T>& op, Index left, Run terms, Run rights, double* su
   std::fill_n(sums, count, 0);
   for (Index k = terms.begin; k < terms.end; ++k) {
     const T* in = op.in + ((left * op.sum.size + k) * op.right + rights.begin) * op.width;
-    for (Index at = 0; op.factor != nullptr && at < span; at += op.width)
-      std::copy_n(op.factor + k * op.width, op.width, repeated + at);
+    if (op.factor != nullptr) std::copy_n(op.factor + k * op.width, op.width, repeated);
+    for (Index filled = op.width; op.factor != nullptr && filled < span; filled *= 2)
+      std::copy_n(repeated, std::min(filled, span - filled), repeated + filled);
     for (Index at = 0; at < count; at += span)
       add_products(in + at, op.factor != nullptr ? repeated : nullptr, std::min(span, count - at), sums + at);
   }

@@ -59,9 +59,14 @@ struct FinishMode {
   LOCKSTEP_SHARED void prepare_solve(Team& team, int run) const {
     const int stride = state.stride();
     double* normal = state.normals + Index{run} * state.matrix_size();
-    team.for_each(state.rank, stride, [&](int a, int b) {
-      normal[a * stride + b] =
-          state.gram_product(run, a * stride + b, next_mode) + (a == b ? state.ridge : 0);
+    team.for_each(state.rank, stride / strip, [&](int a, int across) {
+      const int first = a * stride + across * strip;
+      Strip entries;
+      LOCKSTEP_UNROLL
+      for (int j = 0; j < strip; ++j)
+        entries.values[j] =
+            state.gram_product(run, first + j, next_mode) + (a == across * strip + j ? state.ridge : 0);
+      Strip::at(normal + first) = entries;
     });
     if (state.nonnegative) return;
     // Two calls, so that the GPU's compiler knows which memory each one uses.
@@ -79,7 +84,9 @@ struct FinishMode {
     team.for_each(state.rank, stride, [&](int a, int b) {
       state.inverses[Index{run} * state.matrix_size() + a * stride + b] =
           b < state.rank ? inverse.at(a, b) : 0;
-      if (a + b == 0 && !regular) state.runs[run].rank_deficient = true;
+      Modes& singular = state.runs[run].singular_modes;
+      if (a + b == 0)
+        singular = regular ? singular & ~(Modes{1} << next_mode) : singular | Modes{1} << next_mode;
     });
   }
 

@@ -138,7 +138,7 @@ struct UpdateRows {
       for (int i = 0; i < block; ++i) {
         if (first + i >= rows) break;
         Strip& result = Strip::at(out + (first + i) * stride + column);
-        if (!keeps) result = {};
+        if (!keeps) result = Strip{};
         result.add(sign, sums[i]);
       }
     });

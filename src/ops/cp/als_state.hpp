@@ -24,7 +24,7 @@ struct AlsRun {
   bool extrapolated = false;  ///< The sweep under way began from an extrapolation.
   bool rejected = false;  ///< The fit's iterate is the saved one, and it rests until the next extrapolation.
   bool measured = false;  ///< Its errors are too fine for the estimate, and are measured.
-  bool rank_deficient = false;
+  Modes singular_modes = 0;  ///< Whose latest normal matrix was.
   double objective = infinity;
   double penalty = 0;  ///< The ridge's part of the objective.
   double model_squares = 0;

@@ -110,13 +110,18 @@ struct CompareDense {
     constexpr int size = block * block;
     const auto inside = [&](int i) { return row + i / block < t.rows && column + i % block < t.columns; };
     const auto offset = [&](int i) { return (row + i / block) * t.columns + column + i % block; };
+    const bool whole = inside(size - 1);
     std::array<double, size> given;
-
-    LOCKSTEP_UNROLL
-    for (int i = 0; i < size; ++i) given[i] = x != nullptr && inside(i) ? x[offset(i)] : not_a_number;
+    if (whole && x != nullptr) {
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < size; ++i) given[i] = x[offset(i)];
+    } else {
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < size; ++i) given[i] = x != nullptr && inside(i) ? x[offset(i)] : not_a_number;
+    }
     std::array<Strip, block> sums{};
     for (int r = 0; r < model.rank; ++r) {
-      const Strip rows = Strip::at(row_factors + r * t.tile_rows);
+      const Strip& rows = Strip::at(row_factors + r * t.tile_rows);
       const Strip columns = Strip::at(column_factors + r * t.tile_columns);
       LOCKSTEP_UNROLL
       for (int i = 0; i < block; ++i) sums[i].add(rows.values[i], columns);
@@ -136,13 +141,17 @@ struct CompareDense {
         }
       });
     }
-    double sum = 0;
-    LOCKSTEP_UNROLL
-    for (int i = 0; i < size; ++i) {
-      if (written != Written::nothing && inside(i)) out[offset(i)] = static_cast<T>(values[i]);
-      sum += losses[i];
+    if (written != Written::nothing) {
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < size; ++i) {
+        if (whole || inside(i)) out[offset(i)] = static_cast<T>(values[i]);
+      }
     }
-    return sum;
+    std::array<double, block> columns;
+    LOCKSTEP_UNROLL
+    for (int j = 0; j < block; ++j)
+      columns[j] = (losses[j] + losses[block + j]) + (losses[2 * block + j] + losses[3 * block + j]);
+    return (columns[0] + columns[1]) + (columns[2] + columns[3]);
   }
 };
 
@@ -154,8 +163,8 @@ struct CompareSparse {
   Coordinates coordinates;
   const T* values;  ///< Null where only the model is wanted.
   ModelColumns<F> model;
-  bool poisson;
-  T* out;  ///< Null, or for the slopes; without `values`, for the model.
+  double tiny;  ///< What the Poisson loss adds to the model; 0 for least squares.
+  T* out;       ///< Null, or for the slopes; without `values`, for the model.
   double* partial_sums;
   Gate gate;
 
@@ -174,9 +183,9 @@ struct CompareSparse {
           LossAndSlope found{0, m};
           if (values != nullptr) {
             const double x = values[first + i];
-            const double positive = greater(m, 0.0) + EntryLoss::tiny;
-            found = poisson ? LossAndSlope{-x * log(positive), -x / positive}
-                            : LossAndSlope{x * (x - 2 * m), -2 * x};
+            const double positive = greater(m, 0.0) + tiny;
+            found = tiny > 0 ? LossAndSlope{-x * log(positive), -x / positive}
+                             : LossAndSlope{x * (x - 2 * m), -2 * x};
           }
           if (out != nullptr) out[first + i] = static_cast<T>(found.slope);
           return found.loss;
