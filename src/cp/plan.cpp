@@ -49,10 +49,8 @@ class PassBuilder {
     const Index out = parts > 1 ? take(parts * rows * width_) : result;
     // Rows are taken 32 at a time and terms 16, and a short run of terms wastes much of what is fetched.
     const Index run = blocking.right > 1 ? blocking.right : blocking.inner;
-    // Past so many columns, the arithmetic takes longer than the reading.
-    const int free_columns = for_gpu_ ? 40 : 20;
-    const Index read =
-        divide_up(rows, 32) * 32 * divide_up(terms, 16) * 16 / free_columns * std::max(width_, free_columns);
+    // Past about 20 columns, the arithmetic takes longer than the reading.
+    const Index read = divide_up(rows, 32) * 32 * divide_up(terms, 16) * 16 / 20 * std::max(width_, 20);
     add(PassStep{modes_below(shape_.order) & ~kept, blocking, parts, packed, out},
         read + (run < 16 ? read / 2 : 0) + 4 * packed_size + parts * rows * width_);
     if (parts > 1) fold(-1, 1, parts, rows, out, result);
