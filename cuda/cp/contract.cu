@@ -173,13 +173,12 @@ __global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blo
   };
   Reader reader(op, first_row, first_term);
   await_previous_kernel();
-  if (op.gate.closed()) return;
-
   T sums[2][Tiles][4] = {};
   T entries[Ahead][4][4];
-  fetch_chunk(0);
 #pragma unroll
   for (int i = 0; i < Ahead; ++i) reader.read_step(entries[i]);
+  if (op.gate.closed()) return;  // only now, so that the first loads do not wait for it
+  fetch_chunk(0);
   for (int first = 0; first < steps; first += Ahead) {
     if (first % chunk_steps == 0) {
       __pipeline_wait_prior(0);
@@ -197,8 +196,8 @@ __global__ void __launch_bounds__(threads, Budget<T, Tiles, Ahead>::resident_blo
       }
       multiply_step<TensorCores>(sums, entries[i], factors + i * step_vectors);
       if (first + i + Ahead < steps) reader.read_step(entries[i]);
-      // The widest variant has few warps and long steps, so its own loads do not keep the memory busy.
-      if (Tiles == 8 && Run > 1) reader.prefetch(1);
+      // The wide variants have long steps, so their own loads do not keep the memory busy.
+      if (Tiles >= 4 && Run > 1) reader.prefetch(1);
     }
   }
 

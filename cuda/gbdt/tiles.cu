@@ -69,7 +69,7 @@ __device__ __noinline__ bool add_rows(const Record* records, int count, const st
 
 /// Replaces each escape code in the histogram by the row's full value. A warp takes one row's lanes at a
 /// time.
-__device__ __noinline__ void mend_escapes(const Growth& growth, const Segment segment) {
+__device__ __forceinline__ void mend_escapes(const Growth& growth, const Segment& segment) {
   const BinnedRows& data = growth.data;
   const int lane = segment.tile * data.tile_width + lane_index();
   const bool has_lane = lane_index() < data.tile_width && lane < data.lanes;
