@@ -5,6 +5,8 @@
 
 #include <cstdlib>
 
+#include "ops/table.hpp"
+
 namespace lockstep::ops::cuda {
 namespace {
 
@@ -68,9 +70,8 @@ CudaBackend::CudaBackend(const BackendRequest& request)
       // An ordinary stream waits for the default one, on which the caller may have written device data.
       resources_(new Resources{
           request.stream ? Stream() : make<Stream>("creating a stream", cudaStreamCreate), make_pool(device_),
-          make<DeviceMemory>("allocating", cudaMalloc,
-                             scratch_bytes),  // Each thread has its own stream behind this handle, so only
-                                              // the caller's may enqueue.
+          make<DeviceMemory>("allocating", cudaMalloc, scratch_bytes),
+          // Each thread has its own stream behind this handle, so only the caller's may enqueue.
           Staging(device_, request.stream == static_cast<void*>(cudaStreamPerThread) ? 1 : threads_)}),
       stream_(request.stream ? static_cast<cudaStream_t>(*request.stream) : resources_->stream.get()) {}
 
@@ -81,8 +82,11 @@ CudaBackend::~CudaBackend() {
 }
 
 BackendTraits CudaBackend::traits() const {
-  return {
-      .is_gpu = true, .threads = threads_, .tile_width = gpu_.shared_bytes > turing_shared_bytes ? 32 : 16};
+  return {.is_gpu = true,
+          .threads = threads_,
+          .tile_width = gpu_.shared_bytes > turing_shared_bytes ? 32 : 16,
+          .multiprocessors = gpu_.multiprocessors,
+          .shared_bytes = gpu_.shared_bytes};
 }
 
 void CudaBackend::enter() {
@@ -137,6 +141,10 @@ void CudaBackend::zero(void* memory, Index bytes) {
 
 void CudaBackend::upload(void* memory, Index items, Index item_bytes, const Producer& produce) {
   resources_->staging.upload(stream_, memory, items, item_bytes, produce);
+}
+
+void CudaBackend::run(std::size_t operation, const void* arguments) {
+  run_operation(*this, operation, arguments);
 }
 
 void CudaBackend::download(void* host, const void* memory, Index bytes) {

@@ -18,6 +18,7 @@ template <class T>
 struct Fold;
 template <class T>
 struct MultiplySegments;
+struct LiftedPass;
 }  // namespace lockstep::ops
 
 namespace lockstep::ops::cuda {
@@ -36,5 +37,6 @@ template <class T>
 void execute(CudaBackend& backend, const Fold<T>& op);
 template <class T>
 void execute(CudaBackend& backend, const MultiplySegments<T>& op);
+void execute(CudaBackend& backend, const LiftedPass& op);
 
 }  // namespace lockstep::ops::cuda

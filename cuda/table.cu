@@ -1,7 +1,14 @@
-// The operation table, which instantiates every generic kernel.
+// The common operations, and the kernels that the backend itself needs.
 #include "cuda/generic.cuh"
 #include "cuda/kernels.hpp"
-#include "ops/table.hpp"
+#include "ops/common.hpp"
+#include "ops/table_entries.hpp"
+
+namespace lockstep::ops {
+
+template void run_in_group<Group::common>(cuda::CudaBackend&, std::size_t, const void*);
+
+}  // namespace lockstep::ops
 
 namespace lockstep::ops::cuda {
 namespace {
@@ -16,11 +23,6 @@ __global__ void condition_kernel(cudaGraphConditionalHandle condition, const std
 }
 
 }  // namespace
-
-void CudaBackend::run(std::size_t operation, const void* arguments) {
-  static const auto table = make_table<CudaBackend>(Operations{});
-  table.at(operation)(*this, arguments);
-}
 
 void CudaBackend::set_condition(cudaGraphConditionalHandle condition, const std::int32_t* flags, int count) {
   launch(*this, condition_kernel, {1, warp_size}, condition, flags, count);

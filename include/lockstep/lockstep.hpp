@@ -6,5 +6,6 @@
 #include "lockstep/data.hpp"
 #include "lockstep/error.hpp"
 #include "lockstep/gbdt.hpp"
+#include "lockstep/gmm.hpp"
 #include "lockstep/model_file.hpp"
 #include "lockstep/predictor.hpp"

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "lockstep/gbdt/model.hpp"
+#include "lockstep/gmm/model.hpp"
 
 namespace lockstep {
 
@@ -25,10 +26,14 @@ struct Cell {
 };
 
 /// Scores one row at a time inside a service: from any thread, with no Context, lock or allocation.
-/// It keeps what it needs of the model, and gives the same bits as the family's predict.
+/// It keeps what it needs of the model.
 class LOCKSTEP_API Predictor {
  public:
+  /// Writes the same bits as gbdt::predict.
   explicit Predictor(const gbdt::Model& model);
+  /// Writes each component's probability, and then the log-density. With a full or tied covariance, a row
+  /// that lacks more than 32 cells is the one case that allocates.
+  explicit Predictor(const gmm::Model& model);
 
   [[nodiscard]] Index inputs() const;
   [[nodiscard]] Index outputs() const;

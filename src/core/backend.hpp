@@ -14,8 +14,10 @@ namespace lockstep {
 /// What drivers may know of a backend. It changes how work is scheduled and laid out, never a result.
 struct BackendTraits {
   bool is_gpu = false;
-  int threads = 1;      ///< Host threads.
-  int tile_width = 32;  ///< Byte columns whose histograms fit its fastest memory together.
+  int threads = 1;          ///< Host threads.
+  int tile_width = 32;      ///< Byte columns whose histograms fit its fastest memory together.
+  int multiprocessors = 0;  ///< Of a GPU.
+  int shared_bytes = 0;     ///< The most that a GPU block can ask for.
 };
 
 /// Writes items [first, first + count) to `out`. Several threads call it at once, and it must not throw.

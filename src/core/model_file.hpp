@@ -1,5 +1,5 @@
-// The model-file API for any family. A family specialises ModelFormat, and then instantiates the five
-// templates.
+// The model-file API for any family. A family specialises ModelFormat, and then names its type to
+// LOCKSTEP_MODEL_FILE.
 #pragma once
 
 #include "core/context.hpp"
@@ -66,5 +66,14 @@ std::string describe(const Model& model) {
     return json_text(json, 2);
   });
 }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type's name
+#define LOCKSTEP_MODEL_FILE(Model)                                             \
+  template LOCKSTEP_API std::vector<std::byte> to_bytes(const Model&);         \
+  template LOCKSTEP_API Model from_bytes<Model>(std::span<const std::byte>);   \
+  template LOCKSTEP_API void save(const Model&, const std::filesystem::path&); \
+  template LOCKSTEP_API Model load<Model>(const std::filesystem::path&);       \
+  template LOCKSTEP_API std::string describe(const Model&)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace lockstep

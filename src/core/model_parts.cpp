@@ -117,25 +117,25 @@ Json report_json(const FitReport& report) {
           {"history", history}};
 }
 
-void put_report(Archive& archive, const FitReport& report) {
-  archive.put("report.outcome",
+void put_report(Archive& archive, const FitReport& report, const std::string& prefix) {
+  archive.put(prefix + "report.outcome",
               std::vector{static_cast<Index>(report.stop_reason), report.rows, report.steps});
-  archive.put_lists("report.warnings", report.warnings);
-  archive.put_lists("report.curve_names", collect<std::string>(report.history, &Curve::name));
-  archive.put_lists("report.curves", collect<std::vector<double>>(report.history, &Curve::values));
+  archive.put_lists(prefix + "report.warnings", report.warnings);
+  archive.put_lists(prefix + "report.curve_names", collect<std::string>(report.history, &Curve::name));
+  archive.put_lists(prefix + "report.curves", collect<std::vector<double>>(report.history, &Curve::values));
 }
 
-FitReport get_report(const Archive& archive) {
-  const auto outcome = archive.get<Index>("report.outcome", 3);
+FitReport get_report(const Archive& archive, const std::string& prefix) {
+  const auto outcome = archive.get<Index>(prefix + "report.outcome", 3);
   if (outcome[0] < 0 || outcome[0] >= std::ssize(stop_reasons))
     fail_damaged("its stop reason is ", outcome[0]);
   FitReport report{static_cast<StopReason>(outcome[0]),
                    outcome[1],
                    outcome[2],
                    {},
-                   archive.get_lists<std::string>("report.warnings")};
-  const auto names = archive.get_lists<std::string>("report.curve_names");
-  const auto curves = archive.get_lists<std::vector<double>>("report.curves", std::ssize(names));
+                   archive.get_lists<std::string>(prefix + "report.warnings")};
+  const auto names = archive.get_lists<std::string>(prefix + "report.curve_names");
+  const auto curves = archive.get_lists<std::vector<double>>(prefix + "report.curves", std::ssize(names));
   for (std::size_t i = 0; i < names.size(); ++i) report.history.push_back({names[i], curves[i]});
   return report;
 }

@@ -21,12 +21,13 @@ Json report_json(const FitReport& report);
 
 void put_options(Archive& archive, std::span<const Option> fields);
 void put_schema(Archive& archive, const Schema& schema);
-void put_report(Archive& archive, const FitReport& report);
+/// A prefix to its names lets a file hold several.
+void put_report(Archive& archive, const FitReport& report, const std::string& prefix = "");
 
 /// An option that the file lacks keeps its value.
 void get_options(const Archive& archive, std::span<const Option> fields);
 Schema get_schema(const Archive& archive);
-FitReport get_report(const Archive& archive);
+FitReport get_report(const Archive& archive, const std::string& prefix = "");
 
 /// One member of each item.
 template <class T, class Items, class Member>

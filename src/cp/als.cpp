@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cp/comparison.hpp"
-#include "ops/table.hpp"
+#include "ops/cp.hpp"
 
 namespace lockstep::cp {
 namespace {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "cp/job.hpp"
-#include "ops/table.hpp"
+#include "ops/cp.hpp"
 
 namespace lockstep::cp {
 namespace {

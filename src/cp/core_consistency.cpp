@@ -6,7 +6,7 @@
 #include "cp/comparison.hpp"
 #include "cp/products.hpp"
 #include "lockstep/cp.hpp"
-#include "ops/table.hpp"
+#include "ops/cp.hpp"
 
 namespace lockstep::cp {
 namespace {

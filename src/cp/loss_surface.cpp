@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "ops/table.hpp"
+#include "ops/cp.hpp"
 
 namespace lockstep::cp {
 namespace {

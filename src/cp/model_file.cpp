@@ -59,10 +59,6 @@ struct ModelFormat<cp::Model> {
   }
 };
 
-template LOCKSTEP_API std::vector<std::byte> to_bytes(const cp::Model&);
-template LOCKSTEP_API cp::Model from_bytes<cp::Model>(std::span<const std::byte>);
-template LOCKSTEP_API void save(const cp::Model&, const std::filesystem::path&);
-template LOCKSTEP_API cp::Model load<cp::Model>(const std::filesystem::path&);
-template LOCKSTEP_API std::string describe(const cp::Model&);
+LOCKSTEP_MODEL_FILE(cp::Model);
 
 }  // namespace lockstep

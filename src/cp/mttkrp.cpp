@@ -4,7 +4,7 @@
 #include "cp/products.hpp"
 #include "data/reader.hpp"
 #include "lockstep/cp.hpp"
-#include "ops/table.hpp"
+#include "ops/cp.hpp"
 
 namespace lockstep::cp {
 namespace {

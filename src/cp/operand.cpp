@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/overloaded.hpp"
-#include "ops/table.hpp"
+#include "ops/cp.hpp"
 
 namespace lockstep::cp {
 namespace {

@@ -1,7 +1,7 @@
 // A model's entries, and how well they fit a tensor.
 #include "cp/comparison.hpp"
 #include "lockstep/cp.hpp"
-#include "ops/table.hpp"
+#include "ops/cp.hpp"
 
 namespace lockstep::cp {
 

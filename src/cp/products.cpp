@@ -1,7 +1,7 @@
 #include "cp/products.hpp"
 
 #include "core/overloaded.hpp"
-#include "ops/table.hpp"
+#include "ops/cp.hpp"
 
 namespace lockstep::cp {
 

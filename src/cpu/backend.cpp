@@ -7,8 +7,6 @@
 #include <cstring>
 
 #include "core/text.hpp"
-#include "cpu/generic.hpp"
-#include "cpu/kernels.hpp"
 #include "ops/table.hpp"
 
 namespace lockstep::ops::cpu {
@@ -59,8 +57,7 @@ void CpuBackend::upload(void* memory, Index items, Index item_bytes, const Produ
 void CpuBackend::download(void* host, const void* memory, Index bytes) { std::memcpy(host, memory, bytes); }
 
 void CpuBackend::run(std::size_t operation, const void* arguments) {
-  static constexpr auto table = make_table<CpuBackend>(Operations{});
-  table.at(operation)(*this, arguments);
+  run_operation(*this, operation, arguments);
 }
 
 void CpuBackend::repeat_while_any(const std::int32_t* flags, int count, const Step& body) {

@@ -69,12 +69,6 @@ class ThreadAsTeam : public SerialTeam {
     }
     return passed;
   }
-  template <class F>
-  static double sum(int n, const F& f) {
-    double total = 0;
-    for (int i = 0; i < n; ++i) total += f(i);
-    return total;
-  }
 
  private:
   double* scratch_;

@@ -18,6 +18,7 @@ template <class T>
 struct Fold;
 template <class T>
 struct MultiplySegments;
+struct LiftedPass;
 }  // namespace lockstep::ops
 
 namespace lockstep::ops::cpu {
@@ -36,5 +37,6 @@ template <class T>
 void execute(CpuBackend& backend, const Fold<T>& op);
 template <class T>
 void execute(CpuBackend& backend, const MultiplySegments<T>& op);
+void execute(CpuBackend& backend, const LiftedPass& op);
 
 }  // namespace lockstep::ops::cpu

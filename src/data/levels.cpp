@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
-#include "ops/table.hpp"
+#include "ops/common.hpp"
 
 namespace lockstep {
 namespace {

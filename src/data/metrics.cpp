@@ -1,7 +1,7 @@
 #include "data/metrics.hpp"
 
 #include "core/text.hpp"
-#include "ops/table.hpp"
+#include "ops/common.hpp"
 
 namespace lockstep {
 

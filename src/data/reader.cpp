@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "core/text.hpp"
-#include "ops/table.hpp"
+#include "ops/common.hpp"
 
 namespace lockstep {
 namespace {

@@ -22,6 +22,9 @@ class Reader {
   /// Stored entries of a CSR matrix.
   [[nodiscard]] Index entries() const { return entries_; }
 
+  /// Whether the one block is the data itself, which outlasts the visit.
+  [[nodiscard]] bool in_place() const;
+
   /// A CSR matrix is always one block.
   void for_each_block(Columns columns, const Visit& visit);
   /// Visits the rows `picks`, as one block.
@@ -29,7 +32,6 @@ class Reader {
 
  private:
   void adopt_sparse();
-  [[nodiscard]] bool in_place() const;
   [[nodiscard]] Index row_bytes(Columns columns) const;
   /// Packs `count` rows, from `first` or else from `picks`, into `memory` in row-major order.
   ops::Rows pack(void* memory, Index first, Index count, const Index* picks, Columns columns);

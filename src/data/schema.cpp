@@ -79,8 +79,7 @@ std::optional<Index> own_place_of(const Field& field, const Schema& schema, cons
 
 }  // namespace
 
-Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
-  const Source& source = x.source();
+Schema choose_columns(const Source& source, const ColumnRoles& roles) {
   const ColumnNames names = source.names();
   Schema schema{.inputs = {}, .target = {}, .width = source.columns()};
   schema.target.position = place_in(source, roles.target);
@@ -98,13 +97,18 @@ Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
   for (const ColumnId& column : roles.ignored) left_out[names.position(column)] = true;
   for (const ColumnId& column : roles.categorical) categorical[names.position(column)] = true;
 
-  std::vector<std::int32_t> columns;
   for (std::int32_t j = 0; j < source.columns(); ++j) {
-    if (left_out[j]) continue;
-    schema.inputs.push_back({names.name(j), j, categorical[j] || source.text_column(j) != nullptr, {}});
-    columns.push_back(j);
+    if (!left_out[j])
+      schema.inputs.push_back({names.name(j), j, categorical[j] || source.text_column(j) != nullptr, {}});
   }
-  if (columns.empty()) fail(ErrorCode::invalid_data, "the data has no input columns");
+  if (schema.inputs.empty()) fail(ErrorCode::invalid_data, "the data has no input columns");
+  return schema;
+}
+
+Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
+  Schema schema = choose_columns(x.source(), roles);
+  std::vector<std::int32_t> columns;
+  for (const Field& field : schema.inputs) columns.push_back(static_cast<std::int32_t>(field.position));
   std::vector<Levels> levels = read_levels(runtime, x, schema, columns);
   for (std::size_t i = 0; i < columns.size(); ++i) schema.inputs[i].levels = std::move(levels[i]);
   return schema;

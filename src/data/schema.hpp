@@ -13,6 +13,9 @@ struct ColumnRoles {
   const std::vector<ColumnId>& categorical;
 };
 
+/// The names, places and kinds of the inputs, from no more than the source's shape.
+Schema choose_columns(const Source& source, const ColumnRoles& roles);
+
 /// All but the target's kind and levels.
 Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles);
 

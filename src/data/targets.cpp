@@ -1,7 +1,7 @@
 #include "data/targets.hpp"
 
 #include "core/text.hpp"
-#include "ops/table.hpp"
+#include "ops/common.hpp"
 
 namespace lockstep {
 namespace {
@@ -62,6 +62,21 @@ void learn_target(Runtime& runtime, const Values& y, TargetKind kind, Field& tar
   }
 }
 
+template <class T>
+Array<T> read_weights(Runtime& runtime, const Values& weights, Index rows) {
+  if (!weights.given()) return {};
+  const Source source = rows_of(weights, rows, "weights");
+  Array<T> values = runtime.allocate<T>(rows);
+  const ops::Fault bad = read_column(runtime, source, Field{}, 0, largest_target, values.data());
+  if (bad.row != ops::Fault::none) {
+    fail(ErrorCode::invalid_data, "the weight of row ", bad.row, " is ", value_text(source, bad),
+         ", but weights must be from 0 to ", largest_target);
+  }
+  return values;
+}
+
+template Array<double> read_weights(Runtime&, const Values&, Index);
+
 TargetData::TargetData(Runtime& runtime, const Field& target, Index rows, const Values& y,
                        const Values& weights)
     : arena_(runtime) {
@@ -77,16 +92,7 @@ TargetData::TargetData(Runtime& runtime, const Field& target, Index rows, const 
   }
   view_ = {rows, label_values, nullptr};
 
-  if (weights.given()) {
-    const Source source = rows_of(weights, rows, "weights");
-    auto* weight_values = arena_.allocate<float>(rows);
-    const ops::Fault bad = read_column(runtime, source, Field{}, 0, largest_target, weight_values);
-    if (bad.row != ops::Fault::none) {
-      fail(ErrorCode::invalid_data, "the weight of row ", bad.row, " is ", value_text(source, bad),
-           ", but weights must be from 0 to ", largest_target);
-    }
-    view_.weights = weight_values;
-  }
+  view_.weights = arena_.keep(read_weights<float>(runtime, weights, rows));
 
   const auto summary = runtime.allocate<ops::TargetSummary>(1);
   runtime.run(ops::SummariseTargets{view_, -1, summary.data()});

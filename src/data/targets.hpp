@@ -14,6 +14,10 @@ enum class TargetKind { automatic, numbers, classes };
 /// Settles whether the target classifies, and finds its classes. Text and two-valued targets do by default.
 void learn_target(Runtime& runtime, const Values& y, TargetKind kind, Field& target);
 
+/// Checked weights in the backend's memory, or none where none are given.
+template <class T>
+Array<T> read_weights(Runtime& runtime, const Values& weights, Index rows);
+
 /// Checked labels and weights in the backend's memory.
 class TargetData {
  public:

@@ -5,7 +5,7 @@
 #include "core/text.hpp"
 #include "data/schema.hpp"
 #include "gbdt/cuts.hpp"
-#include "ops/table.hpp"
+#include "ops/gbdt.hpp"
 
 namespace lockstep::gbdt {
 

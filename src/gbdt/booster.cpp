@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "gbdt/read_tree.hpp"
-#include "ops/table.hpp"
+#include "ops/gbdt.hpp"
 
 namespace lockstep::gbdt {
 namespace {

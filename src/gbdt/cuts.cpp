@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/table.hpp"
+#include "ops/gbdt.hpp"
 
 namespace lockstep::gbdt {
 namespace {

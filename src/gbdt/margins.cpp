@@ -3,7 +3,7 @@
 #include "data/schema.hpp"
 #include "gbdt/flat_forest.hpp"
 #include "gbdt/model_check.hpp"
-#include "ops/table.hpp"
+#include "ops/gbdt.hpp"
 
 namespace lockstep::gbdt {
 

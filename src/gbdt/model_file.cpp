@@ -100,10 +100,6 @@ struct ModelFormat<Model> {
   }
 };
 
-template LOCKSTEP_API std::vector<std::byte> to_bytes(const Model&);
-template LOCKSTEP_API Model from_bytes<Model>(std::span<const std::byte>);
-template LOCKSTEP_API void save(const Model&, const std::filesystem::path&);
-template LOCKSTEP_API Model load<Model>(const std::filesystem::path&);
-template LOCKSTEP_API std::string describe(const Model&);
+LOCKSTEP_MODEL_FILE(Model);
 
 }  // namespace lockstep

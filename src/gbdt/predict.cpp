@@ -6,7 +6,7 @@
 #include "gbdt/margins.hpp"
 #include "gbdt/model_check.hpp"
 #include "lockstep/gbdt.hpp"
-#include "ops/table.hpp"
+#include "ops/gbdt.hpp"
 
 namespace lockstep::gbdt {
 namespace {

@@ -1,18 +1,20 @@
-#include "lockstep/predictor.hpp"
+#include "core/predictor.hpp"
+
 #include "core/context.hpp"
 #include "data/levels.hpp"
 #include "gbdt/flat_forest.hpp"
 #include "gbdt/model_check.hpp"
 
 namespace lockstep {
+namespace {
 
-class Predictor::Scorer {
+class ForestScorer final : public ScorerOf<ForestScorer> {
  public:
-  explicit Scorer(const gbdt::Model& model)
-      : flat_(model),
+  explicit ForestScorer(const gbdt::Model& model)
+      : ScorerOf(std::ssize(model.schema.inputs), model.outputs()),
+        flat_(model),
         forest_(flat_.view([](const auto& values) { return values.data(); })),
-        link_(gbdt::link_of(model.options.objective)),
-        inputs_(std::ssize(model.schema.inputs)) {
+        link_(gbdt::link_of(model.options.objective)) {
     for (const std::int32_t input : flat_.inputs) {
       const Field& field = model.schema.inputs[input];
       columns_.push_back(
@@ -20,16 +22,8 @@ class Predictor::Scorer {
     }
   }
 
-  [[nodiscard]] Index inputs() const { return inputs_; }
-  [[nodiscard]] Index outputs() const { return forest_.outputs; }
-
   template <class T>
-  void predict(std::span<const T> row, std::span<double> out) const {
-    if (std::ssize(row) != inputs_ || std::ssize(out) < outputs()) {
-      fail(ErrorCode::invalid_argument, "Predictor::predict: the model reads ", inputs_,
-           " values and writes ", outputs(), ", but the row has ", row.size(), " and the output room for ",
-           out.size());
-    }
+  void score(std::span<const T> row, std::span<double> out) const {
     const auto read = [&](std::uint32_t column) {
       return value(columns_[column], row[columns_[column].input]);
     };
@@ -56,13 +50,8 @@ class Predictor::Scorer {
   };
 
   static double value(const Input& column, const Cell& cell) {
-    if (cell.text.empty()) return column.categorical ? column.levels.find(cell.number) + 1 : cell.number;
-    if (column.categorical) return column.levels.find(cell.text) + 1;
-    const auto number = parse_number<double>(cell.text);
-    if (!number)
-      fail(ErrorCode::invalid_data, "Predictor::predict: ", column.label, " must be numeric, but is '",
-           cell.text, "'");
-    return *number;
+    if (!column.categorical) return number_in(cell, column.label);
+    return (cell.text.empty() ? column.levels.find(cell.number) : column.levels.find(cell.text)) + 1;
   }
 
   template <bool Categories, class Value>
@@ -73,24 +62,12 @@ class Predictor::Scorer {
   gbdt::FlatForest flat_;
   ops::Forest forest_;
   ops::Link link_;
-  Index inputs_;
   std::vector<Input> columns_;
 };
 
+}  // namespace
+
 Predictor::Predictor(const gbdt::Model& model)
-    : scorer_(api_call("Predictor", [&] { return std::make_shared<const Scorer>(model); })) {}
-
-Index Predictor::inputs() const { return scorer_->inputs(); }
-Index Predictor::outputs() const { return scorer_->outputs(); }
-
-void Predictor::predict(std::span<const float> row, std::span<double> out) const {
-  scorer_->predict(row, out);
-}
-void Predictor::predict(std::span<const double> row, std::span<double> out) const {
-  scorer_->predict(row, out);
-}
-void Predictor::predict(std::span<const Cell> row, std::span<double> out) const {
-  scorer_->predict(row, out);
-}
+    : scorer_(api_call("Predictor", [&] { return std::make_shared<const ForestScorer>(model); })) {}
 
 }  // namespace lockstep

@@ -38,14 +38,17 @@ concept Reduce = requires(const Op& op, typename Op::Value value, Index i) {
 ///   team.kth_largest(n, k, bits, f)   of the f(i), which are unsigned and at most 32 `bits` wide
 ///   team.enumerate(n, test, f)   f(i, how many passed before i) for each i that passes; returns the count
 ///
-/// team.scratch() is the op.scratch_size() doubles of fast memory that the operation may ask for. Beyond 48
-/// KiB it must check team.has_scratch(). Team::independent_sums is how many sums one item should carry to
-/// keep its thread busy. `cost`, if given, is for each unit of the width.
+/// team.scratch() is the op.scratch_size() doubles of fast memory that the operation may ask for. Beyond
+/// assured_scratch it must check team.has_scratch(). Team::independent_sums is how many sums one item should
+/// carry to keep its thread busy. `cost`, if given, is for each unit of the width.
 template <class Op>
 concept TeamWork = requires(const Op& op) {
   op.teams();
   op.width();
 };
+
+/// The doubles of scratch that every team can have.
+inline constexpr Index assured_scratch = 6000;
 
 template <class Op>
 Index scratch_size_of(const Op& op) {
@@ -75,6 +78,12 @@ struct SerialTeam {
       for (int j = 0; j < m; ++j) f(i, j);
     }
   }
+  template <class F>
+  LOCKSTEP_SHARED static double sum(int n, const F& f) {
+    double total = 0;
+    for (int i = 0; i < n; ++i) total += f(i);
+    return total;
+  }
 };
 
 template <class... Ops>
@@ -85,8 +94,11 @@ struct List {
   }
 
   template <class Op>
+  static constexpr bool contains = (std::is_same_v<Op, Ops> || ...);
+
+  template <class Op>
   static constexpr std::size_t index_of() {
-    static_assert((std::is_same_v<Op, Ops> || ...), "the operation is missing from its family's list");
+    static_assert(contains<Op>, "the operation is missing from its group's list");
     std::size_t index = 0;
     (void)((std::is_same_v<Op, Ops> || (++index, false)) || ...);
     return index;

@@ -70,4 +70,26 @@ LOCKSTEP_SHARED double sigmoid(double x) {
   return (x < 0 ? small : 1) / (1 + small);
 }
 
+/// The slope of log_gamma, for x > 0: the asymptotic series, after psi(x) = psi(x + 1) - 1 / x.
+LOCKSTEP_SHARED double digamma(double x) {
+  double below = 0;
+  for (; x < 12; x += 1) below += 1 / x;
+  const double s = 1 / (x * x);
+  const double series =
+      1 / 12. - s * (1 / 120. - s * (1 / 252. - s * (1 / 240. - s * (1 / 132. - s * 691 / 32760.))));
+  return log(x) - 0.5 / x - s * series - below;
+}
+
+inline constexpr double log_two_pi = 1.83787706640934548356;
+
+/// ln Gamma(x) for x > 0: Stirling's series, after Gamma(x) = Gamma(x + 1) / x.
+LOCKSTEP_SHARED double log_gamma(double x) {
+  double below = 1;
+  for (; x < 12; x += 1) below *= x;
+  const double s = 1 / (x * x);
+  const double series =
+      1 / 12. - s * (1 / 360. - s * (1 / 1260. - s * (1 / 1680. - s * (1 / 1188. - s * 691 / 360360.))));
+  return (x - 0.5) * log(x) - x + 0.5 * log_two_pi + series / x - log(below);
+}
+
 }  // namespace lockstep::ops

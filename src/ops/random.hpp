@@ -24,7 +24,17 @@ LOCKSTEP_SHARED RandomBits philox(RandomBits counter, std::uint64_t seed) {
   return counter;
 }
 
-enum class Purpose : std::uint32_t { bin_sample, gradient_rounding, row_sample, column_sample, cp_start };
+enum class Purpose : std::uint32_t {
+  bin_sample,
+  gradient_rounding,
+  row_sample,
+  column_sample,
+  cp_start,
+  gmm_rows,
+  gmm_seeds,
+  gmm_component,
+  gmm_normal
+};
 
 LOCKSTEP_SHARED RandomBits draw(std::uint64_t seed, Purpose purpose, Index step, Index stream = 0) {
   return philox({static_cast<std::uint32_t>(step), static_cast<std::uint32_t>(step >> 32),

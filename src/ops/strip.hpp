@@ -28,6 +28,30 @@ struct alignas(16) [[gnu::may_alias]] Strip {
     return *reinterpret_cast<const Strip*>(first);
   }
 
+  /// f(0) to f(3).
+  template <class F>
+  LOCKSTEP_SHARED static Strip of(const F& f) {
+    return {decltype(values){f(0), f(1), f(2), f(3)}};
+  }
+  LOCKSTEP_SHARED static Strip all(double value) { return {decltype(values){value, value, value, value}}; }
+
+#if defined(__CUDACC__)
+  LOCKSTEP_SHARED Strip operator+(const Strip& b) const {
+    return of([&](int j) { return values[j] + b.values[j]; });
+  }
+  LOCKSTEP_SHARED Strip operator-(const Strip& b) const {
+    return of([&](int j) { return values[j] - b.values[j]; });
+  }
+  LOCKSTEP_SHARED Strip operator*(const Strip& b) const {
+    return of([&](int j) { return values[j] * b.values[j]; });
+  }
+#else
+  LOCKSTEP_SHARED Strip operator+(const Strip& b) const { return {values + b.values}; }
+  LOCKSTEP_SHARED Strip operator-(const Strip& b) const { return {values - b.values}; }
+  LOCKSTEP_SHARED Strip operator*(const Strip& b) const { return {values * b.values}; }
+#endif
+  LOCKSTEP_SHARED void operator+=(const Strip& b) { *this = *this + b; }
+
   /// Fused where the hardware does that, so it is not for results that must have the same bits on every
   /// backend.
   LOCKSTEP_SHARED void add(double multiple, const Strip& other) {

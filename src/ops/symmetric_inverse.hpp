@@ -5,7 +5,7 @@
 namespace lockstep::ops {
 
 /// Inverts a positive semidefinite matrix by the sweep operator, in which every pivot is one rank-one update
-/// that a team can share. A row that the earlier ones already span is passed over, and is zero in the result.
+/// that a team can share.
 class SymmetricInverse {
  public:
   LOCKSTEP_SHARED static constexpr int memory_size(int n) {
@@ -19,10 +19,62 @@ class SymmetricInverse {
         columns_(memory + padded_),
         rows_(columns_ + strip * padded_) {}
 
-  /// entry(i, j) is read for i >= j. A row is passed over if less than `least_pivot` of its diagonal is left.
-  /// Returns whether none was.
+  /// entry(i, j) is read for i >= j. A row is passed over, and is zero in the result, if less than
+  /// `least_pivot` of its diagonal is left. Returns whether none was.
   template <class Team, class Entry>
   LOCKSTEP_SHARED bool invert(Team& team, const Entry& entry, double least_pivot) const {
+    load(team, entry);
+    bool regular = true;
+    for (int first = 0; first < n_; first += strip) {
+      const Pivots pivots =
+          eliminate_among_pivots(first, [&](int, double pivot) { return pivot > least_pivot ? pivot : 0; });
+      LOCKSTEP_UNROLL
+      for (int k = 0; k < strip; ++k) regular &= pivots.reciprocals[k] != 0 || first + k >= n_;
+      team.for_each(padded_, [&](int i) { write_columns(pivots, first, i); });
+      update_blocks(team, pivots);
+    }
+    return regular;
+  }
+
+  /// Inverts after raising the diagonal, which must be positive, just enough that what is left of entry i at
+  /// its turn is at least least(i). One thread calls raised(i, by how much). Returns the log-determinant.
+  template <class Team, class Entry, class Least, class Raised>
+  LOCKSTEP_SHARED double invert_raising(Team& team, const Entry& entry, const Least& least,
+                                        const Raised& raised) const {
+    load(team, entry);
+    double log_determinant = team.sum(n_, [&](int i) { return -2 * std::log(scales_[i]); });
+    for (int first = 0; first < n_; first += strip) {
+      std::array<double, strip> raises{};
+      double product = 1;
+      const Pivots pivots = eliminate_among_pivots(first, [&](int k, double pivot) {
+        if (first + k >= n_) return 0.0;
+        const double used = greater(pivot, least(first + k) * scales_[first + k] * scales_[first + k]);
+        raises[k] = used - pivot;
+        product *= used;
+        return used;
+      });
+      log_determinant += std::log(product);
+      team.for_each(padded_, [&](int i) {
+        LOCKSTEP_UNROLL
+        for (int k = 0; k < strip; ++k) {
+          if (i != first + k || raises[k] == 0) continue;
+          rows_[row_start(i) + i] += raises[k];
+          raised(i, raises[k] / (scales_[i] * scales_[i]));
+        }
+        write_columns(pivots, first, i);
+      });
+      update_blocks(team, pivots);
+    }
+    return log_determinant;
+  }
+
+  [[nodiscard]] LOCKSTEP_SHARED double at(int i, int j) const {
+    return ((i == j ? 2 : 0) - stored(i, j)) * scales_[i] * scales_[j];
+  }
+
+ private:
+  template <class Team, class Entry>
+  LOCKSTEP_SHARED void load(Team& team, const Entry& entry) const {
     team.for_each(padded_,
                   [&](int i) { scales_[i] = i < n_ && entry(i, i) > 0 ? 1 / std::sqrt(entry(i, i)) : 0; });
     for_each_block(team, [&](int first_row, int first_column) {
@@ -37,23 +89,8 @@ class SymmetricInverse {
       for (int k = 0; k < strip * strip; ++k)
         rows_[row_start(first_row + k / strip) + first_column + k % strip] = block[k];
     });
-    bool regular = true;
-    for (int first = 0; first < n_; first += strip) {
-      const Pivots pivots = eliminate_among_pivots(first, least_pivot);
-      LOCKSTEP_UNROLL
-      for (int k = 0; k < strip; ++k) regular &= pivots.reciprocals[k] != 0 || first + k >= n_;
-      team.for_each(padded_, [&](int i) { write_columns(pivots, first, i); });
-      for_each_block(team,
-                     [&](int first_row, int first_column) { update_block(pivots, first_row, first_column); });
-    }
-    return regular;
   }
 
-  [[nodiscard]] LOCKSTEP_SHARED double at(int i, int j) const {
-    return ((i == j ? 2 : 0) - stored(i, j)) * scales_[i] * scales_[j];
-  }
-
- private:
   /// A strip of pivots is applied in one pass over the matrix.
   struct Pivots {
     std::array<double, strip> reciprocals;               // 0 for one that is passed over
@@ -82,7 +119,9 @@ class SymmetricInverse {
     });
   }
 
-  [[nodiscard]] LOCKSTEP_SHARED Pivots eliminate_among_pivots(int first, double least_pivot) const {
+  /// choose(k, pivot) is the pivot to use, or 0 to pass it over.
+  template <class Choose>
+  [[nodiscard]] LOCKSTEP_SHARED Pivots eliminate_among_pivots(int first, const Choose& choose) const {
     Pivots pivots;
     auto& block = pivots.block;
     LOCKSTEP_UNROLL
@@ -90,7 +129,8 @@ class SymmetricInverse {
       block[i / strip][i % strip] = rows_[row_start(first + i / strip) + first + i % strip];
     LOCKSTEP_UNROLL
     for (int k = 0; k < strip; ++k) {
-      pivots.reciprocals[k] = block[k][k] > least_pivot ? 1 / block[k][k] : 0;
+      const double pivot = choose(k, block[k][k]);
+      pivots.reciprocals[k] = pivot != 0 ? 1 / pivot : 0;
       LOCKSTEP_UNROLL
       for (int a = k + 1; a < strip; ++a) {
         LOCKSTEP_UNROLL
@@ -114,6 +154,12 @@ class SymmetricInverse {
       LOCKSTEP_UNROLL
       for (int b = k + 1; b < strip; ++b) row[b] -= value * pivots.reciprocals[k] * pivots.block[b][k];
     }
+  }
+
+  template <class Team>
+  LOCKSTEP_SHARED void update_blocks(Team& team, const Pivots& pivots) const {
+    for_each_block(team,
+                   [&](int first_row, int first_column) { update_block(pivots, first_row, first_column); });
   }
 
   LOCKSTEP_SHARED void update_block(const Pivots& pivots, int first_row, int first_column) const {

@@ -1,31 +1,37 @@
-// The operation table: the whole contract between the drivers and the backends.
+// The operation table: the whole contract between the drivers and the backends. It comes in groups, so that
+// one family's code is compiled without any other's.
 #pragma once
 
 #include <array>
 
-#include "ops/cp.hpp"
-#include "ops/data.hpp"
-#include "ops/gbdt.hpp"
-#include "ops/lbfgs.hpp"
-#include "ops/metrics.hpp"
+#include "ops/kinds.hpp"
 
 namespace lockstep::ops {
 
-using Operations = decltype(DataOperations{} + MetricOperations{} + LbfgsOperations{} + GbdtOperations{} +
-                            CpOperations{});
+enum class Group : std::size_t { common, gbdt, cp, gmm };
+inline constexpr std::size_t group_size = 256;
 
-/// Runtime::run finds this by argument-dependent lookup.
-template <class Op>
-constexpr std::size_t operation_index(const Op& /*op*/) {
-  return Operations::index_of<Op>();
-}
+/// Each group's header derives this from its List, and defines operation_index for those operations.
+/// Runtime::run finds that by argument-dependent lookup.
+template <Group G>
+struct Operations;
 
-/// A backend's table. Entry i calls the overload execute(backend, operation i), which must exist.
-template <class Backend, class... Ops>
-constexpr auto make_table(List<Ops...> /*operations*/) {
-  return std::array{+[](Backend& backend, const void* arguments) {
-    execute(backend, *static_cast<const Ops*>(arguments));
-  }...};
+template <class Op, Group G>
+concept MemberOf = Operations<G>::template contains<Op>;
+
+template <Group G, class Op>
+inline constexpr std::size_t index_in = static_cast<std::size_t>(G) * group_size
+                                        + Operations<G>::template index_of<Op>();
+
+/// A backend instantiates this for each group, from ops/table_entries.hpp.
+template <Group G, class Backend>
+void run_in_group(Backend& backend, std::size_t place, const void* arguments);
+
+template <class Backend>
+void run_operation(Backend& backend, std::size_t index, const void* arguments) {
+  static constexpr std::array groups{run_in_group<Group::common, Backend>, run_in_group<Group::gbdt, Backend>,
+                                     run_in_group<Group::cp, Backend>, run_in_group<Group::gmm, Backend>};
+  groups.at(index / group_size)(backend, index % group_size, arguments);
 }
 
 }  // namespace lockstep::ops

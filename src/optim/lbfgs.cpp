@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/text.hpp"
-#include "ops/table.hpp"
+#include "ops/common.hpp"
 
 namespace lockstep::optim {
 namespace {

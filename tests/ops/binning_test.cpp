@@ -2,7 +2,7 @@
 #include <set>
 
 #include "gbdt/cuts.hpp"
-#include "ops/table.hpp"
+#include "ops/gbdt.hpp"
 #include "support/boosting_parts.hpp"
 #include "support/devices.hpp"
 #include "support/naive_model.hpp"

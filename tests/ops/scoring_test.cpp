@@ -1,7 +1,7 @@
 // Predictions, leaves and metrics, against a naive walk of the model and the textbook formulas.
 #include "data/metrics.hpp"
 #include "gbdt/model_check.hpp"
-#include "ops/table.hpp"
+#include "ops/gbdt.hpp"
 #include "support/boosting_parts.hpp"
 #include "support/devices.hpp"
 #include "support/naive_model.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/runtime.hpp"
-#include "ops/table.hpp"
+#include "ops/gbdt.hpp"
 
 namespace lockstep::test {
 
@@ -31,7 +31,7 @@ class WatchedBackend : public Backend {
 
   void run(std::size_t operation, const void* arguments) override {
     real_.backend().run(operation, arguments);
-    if (operation == ops::Operations::index_of<Operation>())
+    if (operation == ops::index_in<ops::Group::gbdt, Operation>)
       watcher_(*static_cast<const Operation*>(arguments));
   }
   void repeat_while_any(const std::int32_t* flags, int count, const Step& body) override {

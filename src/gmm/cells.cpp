@@ -1,0 +1,141 @@
+#include "gmm/cells.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "data/schema.hpp"
+#include "ops/gmm.hpp"
+
+namespace lockstep::gmm {
+namespace {
+
+/// A view of the block itself, where strides can describe it.
+std::optional<ops::Points> view_of(const ops::Rows& block, Reader::Columns columns) {
+  if (block.offsets != nullptr) return std::nullopt;
+  const bool picks = block.columns != nullptr;
+  const Index step = picks && columns.size() > 1 ? columns[1] - columns[0] : 1;
+  if (picks &&
+      std::ranges::adjacent_find(columns, [&](int a, int b) { return b - a != step; }) != columns.end())
+    return std::nullopt;
+  const bool single = block.element == ops::Element::float32;
+  const Index offset = picks ? columns[0] * block.column_stride * (single ? 4 : 8) : 0;
+  return ops::Points{static_cast<const std::byte*>(block.values) + offset,
+                     single,
+                     block.count,
+                     static_cast<int>(columns.size()),
+                     block.row_stride,
+                     step * block.column_stride};
+}
+
+ops::Points rows_from(ops::Points points, Index first, Index count) {
+  points.values =
+      static_cast<const std::byte*>(points.values) + first * points.row_stride * (points.single ? 4 : 8);
+  points.rows = count;
+  return points;
+}
+
+ops::Points room_for(Arena& arena, const ops::Rows& block, Index rows, Index dims, bool by_column) {
+  const bool single = block.element == ops::Element::float32;
+  return {arena.allocate<std::byte>(rows * dims * (single ? 4 : 8)),
+          single,
+          rows,
+          static_cast<int>(dims),
+          by_column ? 1 : dims,
+          by_column ? rows : 1};
+}
+
+void copy_cells(Runtime& runtime, const ops::Rows& block, Index first, const ops::Points& out) {
+  const auto copy = [&]<class T>(T* memory) {
+    runtime.run(
+        ops::CopyCells<T>{block, first, out.rows, out.dims, memory, out.row_stride, out.column_stride});
+  };
+  void* memory = const_cast<void*>(out.values);
+  out.single ? copy(static_cast<float*>(memory)) : copy(static_cast<double*>(memory));
+}
+
+[[noreturn]] void fail_for_cell(Runtime& runtime, const ops::Points& points, const Schema& schema, Index row,
+                                Index first_row) {
+  for (int j = 0;; ++j) {
+    const Index place = points.place(0, row, j);
+    const double value = points.single
+                             ? runtime.download(static_cast<const float*>(points.values) + place, 1)[0]
+                             : runtime.download(static_cast<const double*>(points.values) + place, 1)[0];
+    if (!(std::abs(value) > ops::largest_cell)) continue;
+    fail(ErrorCode::invalid_data, "row ", first_row + row, " of ",
+         column_label(schema.inputs[j].name, schema.inputs[j].position), " is ", value,
+         ", but cells must be missing or within ", ops::largest_cell, " of 0");
+  }
+}
+
+}  // namespace
+
+ops::Tier Cells::least_tier() const {
+  const bool in_range = survey.largest < 1e11 && survey.largest_weight > 1e-6 && survey.largest_weight < 1e6;
+  return points.single && in_range ? ops::Tier::lifted_float : ops::Tier::lifted_double;
+}
+
+std::vector<std::int32_t> numeric_columns(const Schema& schema, const Source& source) {
+  std::vector<std::int32_t> columns = match_columns(schema, source);
+  for (const std::int32_t j : columns) {
+    const Column* text = j < source.columns() ? source.text_column(j) : nullptr;
+    if (text == nullptr || text->levels().empty()) continue;
+    fail(ErrorCode::invalid_data, column_label(text->name(), j), " holds text such as '",
+         text->levels().front(), "', but a mixture takes only numbers; ignore it, or choose the columns");
+  }
+  return columns;
+}
+
+ops::Points all_points(Runtime& runtime, Arena& arena, Reader& reader, Reader::Columns columns,
+                       bool by_column) {
+  ops::Points points;
+  reader.for_each_block(columns, [&](const ops::Rows& block, Index first_row) {
+    const std::optional<ops::Points> view = reader.in_place() ? view_of(block, columns) : std::nullopt;
+    if (view && (!by_column || view->row_stride == 1)) {
+      points = *view;
+      return;
+    }
+    if (first_row == 0)
+      points = room_for(arena, block, reader.source().rows(), std::ssize(columns), by_column);
+    copy_cells(runtime, block, 0, rows_from(points, first_row, block.count));
+  });
+  return points;
+}
+
+ops::Points some_points(Runtime& runtime, Arena& arena, const ops::Rows& block, Reader::Columns columns,
+                        Index first, Index count) {
+  if (const auto view = view_of(block, columns)) return rows_from(*view, first, count);
+  const ops::Points points = room_for(arena, block, count, std::ssize(columns), false);
+  copy_cells(runtime, block, first, points);
+  return points;
+}
+
+Cells survey_cells(Runtime& runtime, const ops::Points& points, const Schema& schema, Index first_row) {
+  const Array<ops::Survey> found = runtime.allocate<ops::Survey>(1);
+  if (points.single) {
+    runtime.run(ops::SurveyPoints<float>{points, found.data()});
+  } else {
+    runtime.run(ops::SurveyPoints<double>{points, found.data()});
+  }
+  const ops::Survey survey = found.to_host()[0];
+  if (survey.first_too_large != ops::Fault::none)
+    fail_for_cell(runtime, points, schema, survey.first_too_large, first_row);
+  return {points, survey};
+}
+
+void list_incomplete_rows(Runtime& runtime, Arena& arena, Cells& cells) {
+  if (cells.survey.incomplete_rows == 0) return;
+  ops::ListIncomplete listing{cells.points, nullptr, nullptr};
+  const Array<Index> counts = runtime.allocate<Index>(listing.teams());
+  listing.counts = counts.data();
+  runtime.run(listing);
+  std::vector<Index> starts = counts.to_host();
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), Index{0});
+  listing.counts = arena.upload(starts);
+  listing.list = arena.allocate<Index>(cells.survey.incomplete_rows);
+  runtime.run(listing);
+  cells.incomplete = listing.list;
+  cells.incomplete_rows = cells.survey.incomplete_rows;
+}
+
+}  // namespace lockstep::gmm

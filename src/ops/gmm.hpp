@@ -1,0 +1,23 @@
+// The operations of Gaussian mixtures.
+#pragma once
+
+#include "ops/common.hpp"
+#include "ops/gmm/centred_pass.hpp"
+#include "ops/gmm/iteration.hpp"
+#include "ops/gmm/sampling.hpp"
+#include "ops/gmm/seeds.hpp"
+
+namespace lockstep::ops {
+
+template <>
+struct Operations<Group::gmm>
+    : List<CopyCells<float>, CopyCells<double>, SurveyPoints<float>, SurveyPoints<double>, ListIncomplete,
+           SamplePoints, MeasureCandidates, ChooseSeed, LiftedPass, CentredPass, AddParts, PoolCovariance,
+           UpdateComponents, FinishIteration, DrawComponents, DrawNormals, ShapeNormals> {};
+
+template <MemberOf<Group::gmm> Op>
+constexpr std::size_t operation_index(const Op& /*op*/) {
+  return index_in<Group::gmm, Op>;
+}
+
+}  // namespace lockstep::ops
