@@ -6,11 +6,24 @@
 #include <string>
 
 #include "lockstep/options.hpp"
+#include "tensors.hpp"
 
 namespace lockstep::bench {
 
 /// The text and then the values' bytes, in a folder that is made if need be.
 void write_file(const std::filesystem::path& path, std::string_view text, std::span<const float> values = {});
+
+/// One step of a fit, such as a sweep, as it ran here.
+struct TimedStep {
+  std::string device;
+  int threads = 0;
+  double seconds = 0;
+};
+
+/// The [run] and [data] sections of an .ini file, which bench/peers/steps.py reads. A family may add to the
+/// last.
+std::string step_sections(const TimedStep& step, const std::vector<Index>& shape,
+                          workloads::Precision precision, Layout layout);
 
 /// The [options] section of an .ini file.
 std::string options_section(std::span<const Option> options);

@@ -6,6 +6,7 @@
 
 #include "cp/timing.hpp"
 #include "gbdt/timing.hpp"
+#include "gmm/timing.hpp"
 
 namespace lockstep::bench {
 namespace {
@@ -43,19 +44,27 @@ void add_gbdt(GbdtTimer& timer, bool& failed) {
   }
 }
 
-void add_cp(const Settings& settings, bool& failed) {
-  const auto add = [&](const std::string& verb, const std::vector<CpCase>& cases, auto* time) {
-    for (const CpCase& task : cases) {
+void add_self_timed(const Settings& settings, bool& failed) {
+  const auto add = [&](const std::string& prefix, const auto& cases, auto* time,
+                       benchmark::TimeUnit unit = benchmark::kMillisecond) {
+    for (const auto& task : cases) {
       const auto body = [&settings, task, time](benchmark::State& state) { time(state, settings, task); };
-      add_case("cp/" + verb + "/" + task.name, failed, body)
-          ->Iterations(1)
-          ->UseManualTime()
-          ->Unit(benchmark::kMillisecond);
+      add_case(prefix + task.name, failed, body)->Iterations(1)->UseManualTime()->Unit(unit);
     }
   };
-  add("sweep", cp_sweep_cases(), time_cp_sweep);
-  add("fit", cp_fit_cases(), time_cp_fit);
-  add("race", cp_race_cases(), time_cp_race);
+  add("cp/sweep/", cp_sweep_cases(), time_cp_sweep);
+  add("cp/fit/", cp_fit_cases(), time_cp_fit);
+  add("cp/race/", cp_race_cases(), time_cp_race);
+
+  add("gmm/iteration/", gmm_iteration_cases(), time_gmm_iteration);
+  add("gmm/fit/", gmm_fit_cases(), time_gmm_fit);
+  std::vector<GmmCase> scoring = gmm_scoring_cases();
+  add("gmm/predict/", scoring, time_gmm_predict);
+  add("gmm/probabilities/", scoring, time_gmm_probabilities);
+  // Where the rows lie means nothing to the last two.
+  std::erase_if(scoring, [](const GmmCase& task) { return task.from_host; });
+  add("gmm/predict-row/", scoring, time_gmm_predict_row, benchmark::kMicrosecond);
+  add("gmm/sample/", scoring, time_gmm_sample);
 }
 
 /// Returns whether at least one case ran, and none failed.
@@ -63,7 +72,7 @@ bool run(const Settings& settings) {
   GbdtTimer timer(settings);
   bool failed = false;
   add_gbdt(timer, failed);
-  add_cp(settings, failed);
+  add_self_timed(settings, failed);
 
   benchmark::AddCustomContext("lockstep", std::string(version()));
   benchmark::AddCustomContext("device", settings.context.device);

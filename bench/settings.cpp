@@ -14,6 +14,10 @@ std::vector<Option> numeric_flags(Settings& settings) {
       {"scale", &settings.scale, {0, 1000, true}, "The factor on each workload's rows or entries."},
       {"rounds", &settings.rounds, {0, 1e7}, "Boosting rounds. 0 is each case's own."},
       {"sweeps", &settings.sweeps, {0, 1e7}, "CP sweeps. 0 is each case's own."},
+      {"iterations",
+       &settings.iterations,
+       {0, 1e6},
+       "Of the longer fit in gmm/iteration. 0 is each case's own."},
   };
 }
 

@@ -13,6 +13,7 @@ struct Settings {
   double scale = 1;
   int rounds = 0;
   int sweeps = 0;
+  int iterations = 0;
   std::filesystem::path export_folder;
 };
 

@@ -1,12 +1,11 @@
 #include "cp/timing.hpp"
 
 #include <algorithm>
-#include <chrono>
-#include <limits>
 
 #include "cp/export.hpp"
 #include "lockstep/cp.hpp"
 #include "lockstep/error.hpp"
+#include "measure.hpp"
 
 namespace lockstep::bench {
 namespace {
@@ -15,13 +14,10 @@ namespace {
 constexpr int warm_up_sweeps = 6;
 constexpr int long_over_short = 5;
 constexpr int race_seeds = 3;
-/// A quick fit is repeated, and its least time kept, until either of these is reached.
-constexpr int most_repeats = 7;
-constexpr double enough_seconds = 0.1;
 
 struct TimedFit {
   cp::Model model{};
-  double seconds = std::numeric_limits<double>::infinity();
+  double seconds = 0;
 
   [[nodiscard]] double sweeps() const { return static_cast<double>(model.report.steps); }
   [[nodiscard]] const std::vector<double>& errors() const { return model.report.history.at(0).values; }
@@ -34,14 +30,7 @@ cp::Options with_sweeps(cp::Options options, Index sweeps) {
 
 TimedFit timed_fit(Context& context, const AnyTensor& x, const cp::Options& options) {
   TimedFit fit;
-  double spent = 0;
-  for (int repeat = 0; repeat < most_repeats && spent < enough_seconds; ++repeat) {
-    const auto start = std::chrono::steady_clock::now();
-    fit.model = cp::fit(context, x, options);
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    fit.seconds = std::min(fit.seconds, elapsed.count());
-    spent += elapsed.count();
-  }
+  fit.seconds = least_seconds([&] { fit.model = cp::fit(context, x, options); });
   return fit;
 }
 
@@ -54,18 +43,6 @@ CpCase as_set(CpCase task, const Settings& settings) {
   task.recipe = workloads::scaled(task.recipe, settings.scale);
   if (settings.sweeps != 0) task.options.max_sweeps = settings.sweeps;
   return task;
-}
-
-std::optional<int> gpu_of(const Context& context) {
-  constexpr std::string_view prefix = "cuda:";
-  const std::string device = context.device();
-  if (!device.starts_with(prefix)) return std::nullopt;
-  return std::stoi(device.substr(prefix.size()));
-}
-
-void report(benchmark::State& state, const Context& context, double seconds) {
-  while (state.KeepRunning()) state.SetIterationTime(seconds);
-  state.SetLabel(context.device());
 }
 
 }  // namespace
@@ -104,7 +81,7 @@ void time_cp_fit(benchmark::State& state, const Settings& settings, const CpCase
   const TimedFit fit = timed_fit(context, x.view, run.options);
   report(state, context, fit.seconds);
   state.counters["sweeps"] = fit.sweeps();
-  state.counters["peak_MB"] = static_cast<double>(context.peak_memory()) / 1e6;
+  report_peak_memory(state, context);
   state.counters["error"] = fit.model.relative_error;
 }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "gbdt/export.hpp"
+#include "measure.hpp"
 
 namespace lockstep::bench {
 namespace {
@@ -60,7 +61,7 @@ std::vector<std::string> metrics_for(const gbdt::Model& model) {
 }
 
 void report_memory(benchmark::State& state, const Context& context) {
-  state.counters["peak_MB"] = static_cast<double>(context.peak_memory()) / 1e6;
+  report_peak_memory(state, context);
   state.SetLabel(context.device());
 }
 

@@ -4,30 +4,12 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <memory>
 #include <numbers>
 
 #include "lockstep/cp/options.hpp"
-#include "ops/random.hpp"
+#include "workloads/tabulate.hpp"
 
 namespace lockstep::workloads {
-
-/// SplitMix64, from a start that the seed and the purpose choose.
-class Stream {
- public:
-  enum Purpose : std::uint8_t { values, gaps, coordinates, signs, weights };
-
-  LOCKSTEP_SHARED Stream(std::uint64_t seed, Purpose purpose) : start_(ops::mix(seed << 8 | purpose)) {}
-
-  /// Strictly between 0 and 1.
-  LOCKSTEP_SHARED double operator[](Index position) const {
-    const std::uint64_t bits = ops::mix(start_ + static_cast<std::uint64_t>(position) * 0x9E3779B97F4A7C15);
-    return (static_cast<double>(bits >> 12) + 0.5) * 0x1p-52;
-  }
-
- private:
-  std::uint64_t start_;
-};
 
 template <class T>
 struct UniformValues {
@@ -103,13 +85,5 @@ struct PlantedValues {
     return static_cast<T>(sum);
   }
 };
-
-/// The array of a formula's values.
-template <class F>
-using ArrayOf = std::shared_ptr<const std::invoke_result_t<F, Index>>;
-
-/// formula(0) to formula(count - 1), finished and in that GPU's memory. It exists for each formula above.
-template <class F>
-ArrayOf<F> tabulate_on_gpu(int gpu, Index count, const F& formula);
 
 }  // namespace lockstep::workloads

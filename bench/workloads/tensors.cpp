@@ -5,7 +5,6 @@
 #include <functional>
 #include <numeric>
 
-#include "lockstep/error.hpp"
 #include "workloads/tensor_formulas.hpp"
 
 namespace lockstep::workloads {
@@ -18,21 +17,6 @@ constexpr Index shortest_scaled_side = 8;
 Index entries_of(const TensorRecipe& recipe) {
   if (recipe.stored > 0) return recipe.stored;
   return std::reduce(recipe.shape.begin(), recipe.shape.end(), Index{1}, std::multiplies{});
-}
-
-template <class F>
-ArrayOf<F> tabulate(std::optional<int> gpu, Index count, const F& formula) {
-  if (gpu) {
-    if constexpr (LOCKSTEP_HAS_CUDA) return tabulate_on_gpu(*gpu, count, formula);
-    throw Error(ErrorCode::backend_unavailable, "the workloads were built without CUDA");
-  }
-  // Left unwritten until the loop, so that each page is first touched by a thread that will read it.
-  using T = std::invoke_result_t<F, Index>;
-  const std::shared_ptr<T> owner(new T[count], std::default_delete<T[]>());
-  T* values = owner.get();
-#pragma omp parallel for
-  for (Index i = 0; i < count; ++i) values[i] = formula(i);
-  return owner;
 }
 
 template <class T>

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lockstep/error.hpp"
+#include "workloads/blob_formulas.hpp"
 #include "workloads/tensor_formulas.hpp"
 
 namespace lockstep::workloads {
@@ -12,7 +13,7 @@ namespace {
 constexpr int block_threads = 256;
 
 template <class T, class F>
-__global__ void tabulate(F formula, Index count, T* values) {
+__global__ void write_values(F formula, Index count, T* values) {
   const Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x;
   if (i < count) values[i] = formula(i);
 }
@@ -20,7 +21,7 @@ __global__ void tabulate(F formula, Index count, T* values) {
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   throw Error(status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::backend_failure,
-              std::string("generating a tensor on the GPU: ") + cudaGetErrorString(status));
+              std::string("generating a workload on the GPU: ") + cudaGetErrorString(status));
 }
 
 }  // namespace
@@ -33,7 +34,7 @@ ArrayOf<F> tabulate_on_gpu(int gpu, Index count, const F& formula) {
   check(cudaMalloc(&values, count * sizeof(T)));
   const std::shared_ptr<T> owner(values, [](T* memory) { cudaFree(memory); });
   const auto blocks = static_cast<unsigned>((count + block_threads - 1) / block_threads);
-  tabulate<<<blocks, block_threads>>>(formula, count, values);
+  write_values<<<blocks, block_threads>>>(formula, count, values);
   check(cudaGetLastError());
   check(cudaDeviceSynchronize());
   return owner;
@@ -47,5 +48,8 @@ template ArrayOf<PlantedValues<float>> tabulate_on_gpu(int, Index, const Planted
 template ArrayOf<PlantedValues<double>> tabulate_on_gpu(int, Index, const PlantedValues<double>&);
 template ArrayOf<SkewedCoordinates> tabulate_on_gpu(int, Index, const SkewedCoordinates&);
 template ArrayOf<CollinearFactor> tabulate_on_gpu(int, Index, const CollinearFactor&);
+template ArrayOf<NormalValues> tabulate_on_gpu(int, Index, const NormalValues&);
+template ArrayOf<BlobCells<float>> tabulate_on_gpu(int, Index, const BlobCells<float>&);
+template ArrayOf<BlobCells<double>> tabulate_on_gpu(int, Index, const BlobCells<double>&);
 
 }  // namespace lockstep::workloads

@@ -1,0 +1,182 @@
+"""What the scripts that time one step of a fit share: the cases, the array libraries and the clock."""
+
+import argparse
+import configparser
+import dataclasses
+import importlib
+import json
+import os
+import pathlib
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+Array = Any  # numpy's or PyTorch's
+Work = Callable[[], object]
+
+MOST_REPEATS = 7
+ENOUGH_SECONDS = 0.2
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """One fit as lockstep ran it. `stored` counts a sparse tensor's entries, and is 0 for dense data."""
+
+    name: str
+    device: str
+    threads: int
+    step_seconds: float
+    shape: tuple[int, ...]
+    dtype: str
+    column_major: bool
+    stored: int
+    options: dict[str, str]
+
+    @classmethod
+    def load(cls, path: pathlib.Path) -> "Case":
+        file = configparser.ConfigParser()
+        file.read_string(path.read_text())
+        run, data = file["run"], file["data"]
+        return cls(
+            name=path.stem,
+            device=run["device"] if run["device"].startswith("cuda") else "cpu",
+            threads=int(run["threads"]) or len(os.sched_getaffinity(0)),
+            step_seconds=float(run["step_seconds"]),
+            shape=tuple(int(size) for size in data["shape"].split()),
+            dtype=data["dtype"],
+            column_major=data["layout"] == "column_major",
+            stored=int(data.get("stored", "0")),
+            options=dict(file["options"]),
+        )
+
+
+class Library(Protocol):
+    """What every peer needs of an array library, beyond its operators."""
+
+    name: str  # as TensorLy knows it
+    version: str
+
+    def uniform(self, *shape: int) -> Array: ...
+    def recorded(self, work: Work) -> Work: ...
+    def synchronize(self) -> None: ...
+
+
+class NumpyLibrary:
+    def __init__(self, case: Case) -> None:
+        self.name, self.version = "numpy", np.__version__
+        self.dtype: Any = np.dtype(case.dtype)
+        self.random = np.random.default_rng(0)
+
+    def uniform(self, *shape: int) -> Array:
+        return self.random.random(shape, dtype=self.dtype)
+
+    def recorded(self, work: Work) -> Work:
+        return work
+
+    def synchronize(self) -> None:
+        """numpy's calls return when they are done."""
+
+
+class TorchLibrary:
+    def __init__(self, case: Case) -> None:
+        self.torch = importlib.import_module("torch")
+        self.name, self.version = "pytorch", str(self.torch.__version__)
+        self.dtype = getattr(self.torch, case.dtype)
+        self.torch.cuda.set_device(case.device)
+        self.torch.cuda.empty_cache()
+        self.torch.manual_seed(0)
+
+    def uniform(self, *shape: int) -> Array:
+        return self.torch.rand(shape, device="cuda", dtype=self.dtype)
+
+    def recorded(self, work: Work) -> Work:
+        """A CUDA graph's replay, which leaves out Python and the launches."""
+        cuda = self.torch.cuda
+        side = cuda.Stream()
+        side.wait_stream(cuda.current_stream())
+        with cuda.stream(side):
+            for _ in range(3):
+                work()
+        cuda.current_stream().wait_stream(side)
+        graph = cuda.CUDAGraph()
+        with cuda.graph(graph):
+            work()
+        replay: Work = graph.replay
+        return replay
+
+    def synchronize(self) -> None:
+        self.torch.cuda.synchronize()
+
+
+def least_seconds(library: Library, work: Work) -> float:
+    times: list[float] = []
+    while len(times) < MOST_REPEATS and sum(times) < ENOUGH_SECONDS:
+        library.synchronize()
+        start = time.perf_counter()
+        work()
+        library.synchronize()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def replayed_seconds(library: Library, step: Work, count: int) -> float:
+    """The time of `step`, recorded and run `count` times in a row."""
+    replay = library.recorded(step)
+    replay()
+    return least_seconds(library, lambda: [replay() for _ in range(count)]) / count
+
+
+def step_seconds(library: Library, fit: Callable[[int], object], short: int, long: int) -> float:
+    """As lockstep is timed: the difference of two fits of so many steps, in which the set-up cancels."""
+    fit(1)
+    difference = least_seconds(library, lambda: fit(long)) - least_seconds(library, lambda: fit(short))
+    return difference / (long - short)
+
+
+@dataclasses.dataclass(frozen=True)
+class Peer:
+    seconds: Callable[[Any, Case], float]  # of one step, given the family's Library
+    takes: Callable[[Case], bool] = lambda _: True
+    module: str = ""  # whose version to print, where the peer is a package
+
+
+def measure(name: str, peer: Peer, library: Library, case: Case) -> dict[str, object]:
+    # Imported first, or the limit would miss the thread pools that it brings.
+    if peer.module:
+        name += f" {importlib.import_module(peer.module).__version__}"
+    with importlib.import_module("threadpoolctl").threadpool_limits(case.threads):
+        seconds = peer.seconds(library, case)
+    figures = {"ms": 1e3 * seconds, "lockstep_ms": 1e3 * case.step_seconds}
+    return {
+        "case": case.name,
+        "shape": case.shape,
+        "peer": f"{name} on {library.name} {library.version}",
+        "device": case.device,
+        "threads": case.threads,
+        **{key: float(f"{value:.4g}") for key, value in figures.items()},
+        "ratio": round(seconds / case.step_seconds, 2),
+    }
+
+
+def main(
+    family: str, description: str | None, peers: Mapping[str, Peer], library_for: Callable[[Case], Library]
+) -> None:
+    """Prints one JSON line for each case and peer that the command line chooses."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=pathlib.Path, help="what lockstep_bench --export wrote")
+    parser.add_argument("cases", nargs="*", help="by default, all that are in the folder")
+    parser.add_argument("--peers", nargs="+", choices=peers, default=list(peers))
+    arguments = parser.parse_args()
+
+    exported = {path.stem: path for path in sorted(arguments.folder.glob(f"{family}/*.ini"))}
+    if not exported:
+        parser.error(f"{arguments.folder} holds no case: run lockstep_bench --export {arguments.folder}")
+    if unknown := [name for name in arguments.cases if name not in exported]:
+        parser.error(f"no case {unknown[0]} in {arguments.folder}, which holds {', '.join(exported)}")
+
+    for case in (Case.load(exported[name]) for name in arguments.cases or exported):
+        for name in arguments.peers:
+            if peers[name].takes(case):
+                print(json.dumps(measure(name, peers[name], library_for(case), case)), flush=True)
