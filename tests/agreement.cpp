@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "support/cp_samples.hpp"
+#include "support/gmm_fits.hpp"
 #include "support/scenarios.hpp"
 
 namespace lockstep {
@@ -19,12 +20,16 @@ struct Outcomes {
     }
     cp_in_double = test::long_cp_fit<double>(context);
     cp_in_float = test::long_cp_fit<float>(context);
+    gmm_in_double = test::gmm_fits<double>(context);
+    gmm_in_float = test::gmm_fits<float>(context);
   }
 
   std::vector<std::vector<std::byte>> forests;
   std::vector<Matrix<double>> predictions;
   cp::Model cp_in_double;
   cp::Model cp_in_float;
+  std::vector<test::GmmFit> gmm_in_double;
+  std::vector<test::GmmFit> gmm_in_float;
 };
 
 /// Prints the device's rows, and returns whether all are within their tolerances.
@@ -49,6 +54,24 @@ bool compare(const std::string& device, const Outcomes& expected) {
   row("cp", "relative error, in float",
       std::abs(found.cp_in_float.relative_error - expected.cp_in_float.relative_error),
       test::cp_error_tolerance_in_float);
+  const auto gmm_rows = [&](const std::string& precision, const auto fits, double model_tolerance,
+                            double likelihood_tolerance) {
+    double in_model = 0;
+    double in_likelihood = 0;
+    for (std::size_t i = 0; i < (found.*fits).size(); ++i) {
+      const gmm::Model& a = (found.*fits)[i].model;
+      const gmm::Model& b = (expected.*fits)[i].model;
+      in_model = std::max(in_model, test::largest_difference(a, b));
+      in_likelihood =
+          std::max(in_likelihood, test::largest_difference({&a.log_likelihood, 1}, {&b.log_likelihood, 1}));
+    }
+    row("gmm", "model, in " + precision, in_model, model_tolerance);
+    row("gmm", "log-likelihood, in " + precision, in_likelihood, likelihood_tolerance);
+  };
+  gmm_rows("double", &Outcomes::gmm_in_double, test::gmm_model_tolerance_in_double,
+           test::gmm_likelihood_tolerance_in_double);
+  gmm_rows("float", &Outcomes::gmm_in_float, test::gmm_model_tolerance_in_float,
+           test::gmm_likelihood_tolerance_in_float);
   return agree;
 }
 
