@@ -67,17 +67,22 @@ void add_mask(CLI::App& app, Arguments& arguments) {
   add_text(app, "--mask", "FILE", arguments.mask, "A .npy array: 1 where an entry is observed, else 0.");
 }
 
-void add_training_columns(CLI::App& app, Arguments& arguments) {
+void add_training_columns(CLI::App& app, const Family& family, Arguments& arguments) {
   app.option_defaults()->group(table_group);
-  CLI::Option* target =
-      add_text(app, "--target", "COLUMN", arguments.target, "A name, or a position from 0.");
-  add_text(app, "--labels", "FILE", arguments.labels, "The target, in a file of one column.")
-      ->excludes(target);
+  if (family.has_target()) {
+    CLI::Option* target =
+        add_text(app, "--target", "COLUMN", arguments.target, "A name, or a position from 0.");
+    add_text(app, "--labels", "FILE", arguments.labels, "The target, in a file of one column.")
+        ->excludes(target);
+  }
   add_text(app, "--weight", "COLUMN", arguments.weight, "The rows' weights.");
   add_columns(app, "--columns", arguments.columns, "The only inputs.");
   add_columns(app, "--ignore", arguments.ignore, "Columns that are not inputs.");
-  add_list(app, "--valid", "DATA", arguments.valid, "Rows to score during the fit. May be repeated.");
-  add_list(app, "--valid-labels", "FILE", arguments.valid_labels, "The target of each --valid file.");
+  if (family.per_column()) app.add_flag("--per-column", arguments.per_column, "Fit each input on its own.");
+  add_list(app, "--valid", "DATA", arguments.valid,
+           concat("Rows to score ", family.has_target() ? "during" : "after", " the fit. May be repeated."));
+  if (family.has_target())
+    add_list(app, "--valid-labels", "FILE", arguments.valid_labels, "The target of each --valid file.");
 }
 
 bool is_boolean(const Option& option) { return std::holds_alternative<bool*>(option.member); }
@@ -92,7 +97,11 @@ void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
   add_text(app, "--out", "MODEL", arguments.out, "Where to save the model.")->required();
   add_text(app, "--from", "MODEL", arguments.model,
            "Train on from this model, with its options as the defaults.");
-  (takes_tables ? add_training_columns : add_mask)(app, arguments);
+  if (takes_tables) {
+    add_training_columns(app, family, arguments);
+  } else {
+    add_mask(app, arguments);
+  }
 
   app.option_defaults()->group(family.summary());
   for (const Option& option : family.options()) {
@@ -113,6 +122,7 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
       add_command(tool, "predict", "Write a model's predictions as CSV", arguments, predict);
   CLI::App& evaluating =
       add_command(tool, "evaluate", "Print a model's metrics as JSON", arguments, evaluate);
+  CLI::App& sampling = add_command(tool, "sample", "Write rows drawn from a model as CSV", arguments, sample);
   CLI::App& exporting =
       add_command(tool, "export", "Write a model's parameters as .npy or CSV", arguments, export_model);
   CLI::App& inspecting =
@@ -120,11 +130,19 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
   CLI::App& listing =
       add_command(tool, "devices", "List the backends, and why any does not start", arguments, list_devices);
 
-  add_text(predicting, "--out", "FILE", arguments.out, "Instead of standard output.");
+  add_count<Index>(sampling, "--rows", arguments.rows, "How many to draw.")->required();
+  add_list(sampling, "--where", "COLUMN=VALUE", arguments.where,
+           "Draw the other columns given this value. May be repeated.");
+  add_count<std::uint64_t>(sampling, "--seed", arguments.seed, "Keys the rows. By default 0.");
+  for (CLI::App* app : {&predicting, &sampling})
+    add_text(*app, "--out", "FILE", arguments.out, "Instead of standard output.");
   add_text(exporting, "--out", "PATH", arguments.out,
-           "A folder for .npy files; or NAME.npy or NAME.csv, for files such as NAME.weights.csv.")
+           "A folder for .npy files; or NAME.npy or NAME.csv, for files such as NAME.weights.npy.\nFor gmm, "
+           "NAME.csv is one table.")
       ->required();
-  for (CLI::App* app : {&predicting, &evaluating, &exporting, &inspecting}) {
+  add_text(exporting, "--table", "NAME", arguments.table,
+           "For gmm, the table to write as CSV: centroids or clusters.");
+  for (CLI::App* app : {&predicting, &evaluating, &sampling, &exporting, &inspecting}) {
     add_text(*app, "MODEL", "FILE", arguments.model, "A saved model.")->required();
   }
   add_text(predicting, "DATA", "FILE", arguments.data, "Rows, or for cp the coordinates of entries.")
@@ -140,7 +158,7 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
   add_mask(evaluating, arguments);
   evaluating.add_flag("--core-consistency", arguments.core_consistency, "Adds the core consistency.");
   for (CLI::App* app : {&predicting, &evaluating}) add_reading_flags(*app, arguments.reading);
-  for (CLI::App* app : {&predicting, &evaluating, &exporting, &inspecting, &listing})
+  for (CLI::App* app : {&predicting, &evaluating, &sampling, &exporting, &inspecting, &listing})
     add_device_flags(*app, arguments.context);
 }
 

@@ -34,9 +34,15 @@ struct Arguments {
   std::vector<ColumnId> columns;
   std::vector<ColumnId> ignore;
   std::vector<ColumnId> keep;
+  bool per_column = false;
   bool core_consistency = false;
   /// The flags given that suit one kind of data alone. Which a model takes is known once it is open.
   std::vector<std::pair<std::string, DataKind>> data_flags;
+
+  std::string table;  ///< To export.
+  Index rows = 0;     ///< To sample.
+  std::vector<std::string> where;
+  std::uint64_t seed = 0;
 
   ContextOptions context;
   io::ReadOptions reading;
@@ -55,6 +61,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words);
 Exit fit(const Arguments& arguments);
 Exit predict(const Arguments& arguments);
 Exit evaluate(const Arguments& arguments);
+Exit sample(const Arguments& arguments);
 Exit export_model(const Arguments& arguments);
 Exit inspect(const Arguments& arguments);
 Exit list_devices(const Arguments& arguments);

@@ -1,9 +1,12 @@
-// The command that writes a model's parameters for other programs, one array to a file.
+// The command that writes a model's parameters for other programs, one array or table to a file.
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "cli/family.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/messages.hpp"
 #include "cli/output.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
 
 namespace lockstep::cli {
@@ -46,16 +49,43 @@ fs::path file_for(const fs::path& out, const Parameter& parameter) {
   return fs::path(out).replace_extension(parameter.name + out.extension().string());
 }
 
+Exit export_table(const Arguments& arguments, const Family& family, const std::vector<NamedTable>& tables) {
+  if (tables.empty()) {
+    fail(ErrorCode::invalid_argument, "--table does not apply to ", arguments.model, ", which is a ",
+         family.name(), " model");
+  }
+  const auto chosen = arguments.table.empty() ? tables.begin()
+                                              : std::ranges::find(tables, arguments.table, &NamedTable::name);
+  if (chosen == tables.end()) {
+    std::vector<std::string> names(tables.size());
+    std::ranges::transform(tables, names.begin(), &NamedTable::name);
+    fail(ErrorCode::invalid_argument, "there is no table '", arguments.table, "' among ", join(names, ", "),
+         suggestion(arguments.table, names));
+  }
+  if (fs::path(arguments.out).extension() == ".npy") {
+    fail(ErrorCode::invalid_argument, "--table writes CSV, but --out ends in .npy");
+  }
+  const fs::path out = checked_output(arguments.out, arguments.input_files());
+  const InterruptGuard finish_first;
+  write_file(out, [&](std::ostream& file) { write_csv(file, chosen->table.columns()); });
+  tell(family.name(), concat("wrote the ", chosen->name, " to ", arguments.out));
+  return finish_first.raised() ? Exit::interrupted : Exit::success;
+}
+
 }  // namespace
 
 Exit export_model(const Arguments& arguments) {
   const auto family = open_model(arguments);
+  const fs::path out = arguments.out;
+  const std::vector<NamedTable> tables = family->tables();
+  if (!arguments.table.empty() || (!tables.empty() && out.extension() == ".csv")) {
+    return export_table(arguments, *family, tables);
+  }
   const std::vector<Parameter> parameters = family->parameters();
   if (parameters.empty()) {
     fail(ErrorCode::invalid_argument, arguments.model, " is a ", family->name(),
          " model, and that family has nothing to export yet");
   }
-  const fs::path out = arguments.out;
   if (out.empty()) fail(ErrorCode::invalid_argument, "--out is empty");
   if (!names_a_format(out)) {
     if (fs::exists(out) && !fs::is_directory(out)) {

@@ -9,6 +9,7 @@ std::vector<std::unique_ptr<Family>> all_families() {
   std::vector<std::unique_ptr<Family>> families;
   families.push_back(gbdt_family());
   families.push_back(cp_family());
+  families.push_back(gmm_family());
   return families;
 }
 
@@ -16,6 +17,7 @@ std::unique_ptr<Family> family_named(const std::string& name) {
   std::vector<std::string> names;
   for (auto& family : all_families()) {
     if (family->name() == name) return std::move(family);
+    if (auto form = family->per_column(); form && form->name() == name) return form;
     names.push_back(family->name());
   }
   fail(ErrorCode::invalid_argument, "there is no family '", name, "' among ", join(names, ", "),

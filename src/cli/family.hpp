@@ -21,7 +21,12 @@ struct Parameter {
   std::string name;
   std::vector<Index> shape;
   std::span<const double> values;
-  std::string heading;  ///< In CSV. A matrix's columns add their positions to it.
+  std::string heading{};  ///< In CSV. A matrix's columns add their positions to it.
+};
+
+struct NamedTable {
+  std::string name;
+  Table table;
 };
 
 /// A family's options, and its model once one is loaded or fitted.
@@ -34,6 +39,10 @@ class Family {
   /// What a fit counts, such as "round".
   [[nodiscard]] virtual std::string step_name() const = 0;
   [[nodiscard]] virtual DataKind data_kind() const = 0;
+  /// Whether a fit learns to predict one column from the others.
+  [[nodiscard]] virtual bool has_target() const { return false; }
+  /// The family that --per-column fits instead, if there is one.
+  [[nodiscard]] virtual std::unique_ptr<Family> per_column() const { return nullptr; }
   virtual std::vector<Option> options() = 0;
 
   /// Takes the model's options too, so that a fit trains on from it.
@@ -53,6 +62,8 @@ class Family {
   [[nodiscard]] virtual std::string describe() const = 0;
   /// None where the family has nothing to export.
   [[nodiscard]] virtual std::vector<Parameter> parameters() const { return {}; }
+  /// Where there are any, they and not the parameters are what CSV export writes: by default, the first.
+  [[nodiscard]] virtual std::vector<NamedTable> tables() const { return {}; }
 };
 
 /// The part that is the same in every family.
@@ -75,8 +86,11 @@ class FamilyOf : public Base {
 
 std::unique_ptr<Family> gbdt_family();
 std::unique_ptr<Family> cp_family();
+std::unique_ptr<Family> gmm_family();
 
+/// Those that `fit` names.
 std::vector<std::unique_ptr<Family>> all_families();
+/// Their per-column forms too, as model files name them.
 std::unique_ptr<Family> family_named(const std::string& name);
 /// The family that wrote the file, with the model loaded. Throws if a flag does not suit it.
 std::unique_ptr<Family> open_model(const Arguments& arguments);

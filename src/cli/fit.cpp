@@ -15,6 +15,10 @@ namespace {
 /// The family with its options set: from the model to train on from, if any, and then from the flags.
 std::unique_ptr<Family> configured_family(const Arguments& arguments) {
   auto family = family_named(arguments.family);
+  if (auto form = family->per_column()) {
+    const bool continues_one = !arguments.model.empty() && model_family(arguments.model) == form->name();
+    if (arguments.per_column || continues_one) family = std::move(form);
+  }
   if (!arguments.model.empty()) family->load(arguments.model);
   for (const auto& [name, text] : arguments.options) set_option(family->options(), name, text);
   return family;
@@ -31,6 +35,7 @@ Input read_training(const Arguments& arguments, const TableFamily& family) {
 
   Input input(arguments.data, reading);
   if (!arguments.weight.empty()) input.use_weights(arguments.weight);
+  if (!family.has_target()) return input;
   if (!arguments.target.empty()) {
     input.use_target(arguments.target);
   } else if (!arguments.labels.empty()) {
@@ -43,7 +48,8 @@ Input read_training(const Arguments& arguments, const TableFamily& family) {
   return input;
 }
 
-std::vector<Input> read_validation(const Arguments& arguments, Schema schema, std::optional<Index> weights) {
+std::vector<Input> read_validation(const Arguments& arguments, Schema schema, bool has_target,
+                                   std::optional<Index> weights) {
   if (!arguments.valid_labels.empty() && arguments.valid_labels.size() != arguments.valid.size()) {
     fail(ErrorCode::invalid_argument, "give --valid-labels once for each --valid");
   }
@@ -56,7 +62,7 @@ std::vector<Input> read_validation(const Arguments& arguments, Schema schema, st
   for (std::size_t i = 0; i < arguments.valid.size(); ++i) {
     Input& input = inputs.emplace_back(arguments.valid[i], reading);
     if (!arguments.valid_labels.empty()) input.read_labels(arguments.valid_labels[i], reading);
-    input.find_target(schema);
+    if (has_target) input.find_target(schema);
     if (weights) input.find_weights(schema, *weights);
   }
   return inputs;
@@ -100,7 +106,7 @@ Exit TableFamily::fit_files(Context& context, const Arguments& arguments) {
   if (training.weights() == schema.target.position) {
     fail(ErrorCode::invalid_argument, "--weight names '", arguments.weight, "', which is the target");
   }
-  const std::vector<Input> validation = read_validation(arguments, schema, training.weights());
+  const std::vector<Input> validation = read_validation(arguments, schema, has_target(), training.weights());
   FitInputs inputs{training.dataset(), ignored_columns(arguments, schema), {}, {}};
   for (const Input& input : validation) inputs.validation.push_back(input.dataset());
 

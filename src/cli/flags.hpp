@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "core/text.hpp"
 #include "lockstep/table.hpp"
@@ -38,12 +39,13 @@ inline CLI::Option* add_columns(CLI::App& app, const std::string& flag, std::vec
   return add_list(app, flag, "COLUMN,", columns, help)->delimiter(',');
 }
 
-template <class Count>
-void add_count(CLI::App& app, const std::string& flag, Count& count, const std::string& help) {
-  add_value(app, flag, "N", help, [&count, flag](const std::string& text) {
-    const int value = parse_number<int>(text).value_or(-1);
-    if (value < 0) fail(ErrorCode::invalid_argument, flag, " is '", text, "', but must be an integer from 0");
-    count = value;
+template <class Number = int, class Count>
+CLI::Option* add_count(CLI::App& app, const std::string& flag, Count& count, const std::string& help) {
+  return add_value(app, flag, "N", help, [&count, flag](const std::string& text) {
+    const std::optional<Number> value = parse_number<Number>(text);
+    if (!value || std::cmp_less(*value, 0))
+      fail(ErrorCode::invalid_argument, flag, " is '", text, "', but must be an integer from 0");
+    count = *value;
   });
 }
 

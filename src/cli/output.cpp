@@ -32,6 +32,15 @@ std::string csv_cell(std::string_view text) {
   return cell + '"';
 }
 
+/// `line` is scratch, which the caller keeps from row to row.
+template <class CellOf>
+void write_row(std::ostream& out, std::string& line, std::span<const Column> columns, const CellOf& cell_of) {
+  line.clear();
+  for (const Column& column : columns) line.append(cell_of(column)).push_back(',');
+  line.back() = '\n';
+  out << line;
+}
+
 }  // namespace
 
 bool is_stream(const fs::path& path) { return fs::is_other(path); }
@@ -75,15 +84,14 @@ void write_file(const fs::path& path, const std::function<void(std::ostream&)>& 
 
 void write_csv(std::ostream& out, std::span<const Column> columns) {
   std::string line;
-  const auto write_row = [&](const auto& cell_of) {
-    line.clear();
-    for (const Column& column : columns) line.append(cell_of(column)).push_back(',');
-    line.back() = '\n';
-    out << line;
-  };
-  write_row([](const Column& column) { return csv_cell(column.name()); });
+  write_row(out, line, columns, [](const Column& column) { return csv_cell(column.name()); });
+  append_csv(out, columns);
+}
+
+void append_csv(std::ostream& out, std::span<const Column> columns) {
+  std::string line;
   for (Index row = 0; row < columns.front().size() && out; ++row) {
-    write_row([&](const Column& column) {
+    write_row(out, line, columns, [&](const Column& column) {
       return column.is_numeric() ? column.text_at(row) : csv_cell(column.text_at(row));
     });
   }

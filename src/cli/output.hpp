@@ -22,4 +22,7 @@ void write_file(const std::filesystem::path& path, const std::function<void(std:
 /// Text that a spreadsheet would run as a formula gets an apostrophe in front.
 void write_csv(std::ostream& out, std::span<const Column> columns);
 
+/// The same without the header.
+void append_csv(std::ostream& out, std::span<const Column> columns);
+
 }  // namespace lockstep::cli

@@ -10,6 +10,10 @@
 namespace lockstep::cli {
 
 std::vector<Score> TableFamily::evaluate_files(Context& context, const Arguments& arguments) const {
+  if (!has_target() && !(arguments.target.empty() && arguments.labels.empty())) {
+    fail(ErrorCode::invalid_argument, arguments.target.empty() ? "--labels" : "--target",
+         " does not apply to ", arguments.model, ", since a ", name(), " model has no target");
+  }
   io::ReadOptions reading = arguments.reading;
   reading.schema = schema();
   if (!arguments.weight.empty()) reading.as_number.emplace_back(arguments.weight);
@@ -22,7 +26,7 @@ std::vector<Score> TableFamily::evaluate_files(Context& context, const Arguments
   if (!arguments.weight.empty()) input.use_weights(arguments.weight);
   if (!arguments.target.empty()) input.use_target(arguments.target);
   if (!arguments.labels.empty()) input.read_labels(arguments.labels, reading);
-  input.find_target(schema());
+  if (has_target()) input.find_target(schema());
 
   std::vector<Score> scores = evaluate(context, input.dataset());
   scores.insert(scores.begin(), {"rows", static_cast<double>(input.rows())});

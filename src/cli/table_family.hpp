@@ -14,6 +14,12 @@ struct FitInputs {
   ProgressCallback on_progress;
 };
 
+/// For each of a model's inputs, the value that every sampled row must have there, if any.
+using Conditions = std::vector<std::optional<std::string>>;
+
+/// Rows [first, first + count) of one endless sample, with a column for each input.
+using Sampler = std::function<std::vector<Column>(Context& context, Index first, Index count)>;
+
 class TableFamily : public Family {
  public:
   [[nodiscard]] DataKind data_kind() const final { return DataKind::table; }
@@ -26,6 +32,12 @@ class TableFamily : public Family {
   virtual void fit(Context& context, const FitInputs& inputs) = 0;
   [[nodiscard]] virtual std::vector<Column> predict(Context& context, const Features& x) const = 0;
   [[nodiscard]] virtual std::vector<Score> evaluate(Context& context, const Dataset& data) const = 0;
+
+  /// Whether the family has a sampler().
+  [[nodiscard]] virtual bool samples() const { return false; }
+  [[nodiscard]] virtual Sampler sampler(const Conditions& /*conditions*/, std::uint64_t /*seed*/) const {
+    return {};
+  }
 };
 
 }  // namespace lockstep::cli

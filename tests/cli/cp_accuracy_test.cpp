@@ -8,13 +8,8 @@
 namespace lockstep::test {
 namespace {
 
-class CpAccuracy : public WithRealData<Tool>, public testing::WithParamInterface<std::string> {
+class CpAccuracy : public OnEachDevice {
  protected:
-  void SetUp() override {
-    WithRealData::SetUp();
-    if (!IsSkipped() && GetParam() == "cuda") require_cuda();
-  }
-
   /// Fits the file, linked as "tensor", and returns the model's scores on it.
   std::string fit(const std::string& name, const std::string& options, const std::string& scoring = "") {
     std::filesystem::remove(folder / "tensor");

@@ -17,17 +17,6 @@ class CpTool : public Tool {
     return json_number(output("evaluate " + arguments), "/relative_error");
   }
 
-  /// The numbers of a CSV text with this header, row by row.
-  static std::vector<double> numbers(const std::string& csv, const std::string& header) {
-    const std::vector<std::string> lines = split(csv, '\n');
-    EXPECT_EQ(lines.at(0), header);
-    std::vector<double> values;
-    for (std::size_t i = 1; i < lines.size(); ++i) {
-      for (const std::string& cell : split(lines[i], ',')) values.push_back(std::stod(cell));
-    }
-    return values;
-  }
-
   static auto close_to(const std::vector<double>& values) { return Pointwise(DoubleNear(1e-3), values); }
 
   const std::vector<double> x{14.4, 10.8, 21.6, 16.2, 43.2, 32.4, 19.2, 14.4, 28.8, 21.6, 57.6, 43.2};

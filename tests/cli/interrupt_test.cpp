@@ -4,6 +4,7 @@
 
 #include <array>
 #include <csignal>
+#include <thread>
 
 #include "tool.hpp"
 
@@ -71,6 +72,18 @@ TEST_F(Tool, CtrlCKeepsTheSweepsSoFar) {
   EXPECT_THAT(files(), testing::ElementsAre("model.partial", "train.csv", "x.npy"));
   EXPECT_THAT(output("inspect model.partial"), mentions("cancelled"));
   EXPECT_LT(json_number(output("evaluate model.partial x.npy"), "/relative_error"), 0.6);
+}
+
+TEST_F(Tool, CtrlCLeavesNoPartOfASample) {
+  output("fit gmm train.csv --columns size --out model");
+  const pid_t process = start("sample model --rows 100000000 --device cpu --out rows.csv");
+  const std::filesystem::path draft = folder / (".lockstep-" + std::to_string(process) + ".tmp");
+  for (int wait = 0; wait < 6000 && !std::filesystem::exists(draft); ++wait) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  kill(process, SIGINT);
+  EXPECT_EQ(finish(process).status, 130);
+  EXPECT_THAT(files(), testing::ElementsAre("model", "train.csv"));
 }
 
 }  // namespace

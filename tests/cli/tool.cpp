@@ -24,6 +24,16 @@ double json_number(const std::string& json, const std::string& pointer) {
   return nlohmann::json::parse(json).at(nlohmann::json::json_pointer(pointer));
 }
 
+std::vector<double> numbers(const std::string& csv, const std::string& header) {
+  const std::vector<std::string> lines = split(csv, '\n');
+  EXPECT_EQ(lines.at(0), header);
+  std::vector<double> values;
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    for (const std::string& cell : split(lines[i], ',')) values.push_back(std::stod(cell));
+  }
+  return values;
+}
+
 Tool::Tool() {
   const std::array<std::string, 3> towns{"Lyon", "7", "Nice"};
   std::ostringstream content;

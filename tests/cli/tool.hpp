@@ -21,6 +21,9 @@ std::vector<std::string> split(const std::string& text, char separator);
 /// The number at a JSON pointer, such as "/auc".
 double json_number(const std::string& json, const std::string& pointer);
 
+/// The numbers of a CSV text with this header, row by row.
+std::vector<double> numbers(const std::string& csv, const std::string& header);
+
 /// Each test has train.csv: 300 rows of id, size, town and late, where late follows from size and town.
 class Tool : public WithFolder {
  protected:
@@ -42,6 +45,15 @@ class Tool : public WithFolder {
   [[nodiscard]] std::vector<std::string> files() const;
 
   const std::string fit_late = "fit gbdt train.csv --target late --ignore id --min-category-rows 10 ";
+};
+
+/// A test on real data whose parameter is "cpu" or "cuda".
+class OnEachDevice : public WithRealData<Tool>, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    WithRealData::SetUp();
+    if (!IsSkipped() && GetParam() == "cuda") require_cuda();
+  }
 };
 
 }  // namespace lockstep::test

@@ -10,6 +10,7 @@ class Gbdt final : public FamilyOf<gbdt::Model, TableFamily> {
   [[nodiscard]] std::string name() const override { return "gbdt"; }
   [[nodiscard]] std::string summary() const override { return "Gradient-boosted trees"; }
   [[nodiscard]] std::string step_name() const override { return "round"; }
+  [[nodiscard]] bool has_target() const override { return true; }
   [[nodiscard]] const Schema& schema() const override { return model->schema; }
 
   void load(const std::filesystem::path& path) override {
