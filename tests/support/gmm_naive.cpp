@@ -36,7 +36,7 @@ class Factored {
         order_(vector_of<Index>(model.columns(), std::identity())),
         known_(cells_in(row)),
         root_(model.columns(), correlates(model.options.covariance)) {
-    std::ranges::stable_partition(order_, [&](Index j) { return !std::isnan(row[j]); });
+    std::stable_partition(order_.begin(), order_.end(), [&](Index j) { return !std::isnan(row[j]); });
     for (Index i = 0; i < model.columns(); ++i) {
       for (Index j = root_.first(i); j <= i; ++j) {
         Real rest = model.covariance(k, order_[i], order_[j]);
