@@ -25,6 +25,7 @@ int main(int count, char** arguments) try {
           "`--max-leaves`.\n`lockstep_option_reference` prints this page from the headers.\n";
   write_table<lockstep::gbdt::Options>(page, "gbdt");
   write_table<lockstep::cp::Options>(page, "cp");
+  write_table<lockstep::gmm::Options>(page, "gmm");
   if (count < 2) {
     std::cout << page.str();
     return 0;

@@ -1,7 +1,8 @@
 // The lifted pass. Where a tile fits in shared memory, and there is room for every block to have its own
 // sums, one kernel does it all. Otherwise one kernel weighs a wave of tiles, and another shares their sums
 // among all blocks.
-#include "cuda/gmm/products.cuh"
+#include "cuda/gmm/sums.cuh"
+#include "cuda/gmm/weigh.cuh"
 #include "cuda/kernels.hpp"
 
 namespace lockstep::ops::cuda {
@@ -12,16 +13,22 @@ __device__ bool takes_part(const LiftedPass& op, int member) {
   return status.running() && status.tier != Tier::centred;
 }
 
+/// Has the second-level cache fetch a later tile, if its cells lie together.
+__device__ __forceinline__ void prefetch_tile(const Points& x, int member, Index first, int rows) {
+  if (first + rows > x.rows || x.row_stride != x.dims) return;
+  const int bytes = x.single ? 4 : 8;
+  const char* cells = static_cast<const char*>(x.values) + x.place(member, first, 0) * bytes;
+  for (int at = fresh_thread_index() * 128; at < rows * x.dims * bytes; at += tile_threads * 128)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(cells + at));
+}
+
 template <class Form>
-__device__ __forceinline__ void weigh_tile(const LiftedPass& op, int member, const Tile& tile, Index first,
-                                           Totals& totals) {
-  op.x.single ? load_tile<float>(op, member, tile, first) : load_tile<double>(op, member, tile, first);
-  prefetch_tile(op.x, member, first + Index{op.partial.totalled_parts} * tile.rows, tile.rows);
-  __syncthreads();
-  Form::weigh(op.mixtures.shape, op.mixtures.densities(member).coefficients, tile);
-  __syncthreads();
-  normalise_tile(op, member, tile, first, totals);
-  __syncthreads();
+__device__ __forceinline__ void weigh_tile(const LiftedPass& op, int member, const double* coefficients,
+                                           double* tile, Index first, Totals& totals) {
+  WarpRows<Form> rows(op, member, tile, first);
+  op.x.single ? rows.template load<float>() : rows.template load<double>();
+  prefetch_tile(op.x, member, first + Index{op.partial.totalled_parts} * Form::rows, Form::rows);
+  rows.weigh(coefficients, totals);
 }
 
 __device__ void add_totals(Totals own, Totals& out) {
@@ -31,83 +38,121 @@ __device__ void add_totals(Totals own, Totals& out) {
   __syncthreads();
   if (threadIdx.x != 0) return;
   Totals sum = out;
-  for (const Totals& warp : warps) sum = {sum.score + warp.score, sum.weight + warp.weight};
+  for (const Totals& warp : warps) sum.add(warp);
   out = sum;
 }
 
+/// The first warp of each item takes the others' slices, through the tile's memory.
 template <class Form>
-__global__ void __launch_bounds__(tile_threads, 2) fused_kernel(const __grid_constant__ LiftedPass op) {
+__device__ __forceinline__ void add_slices(WarpSums<Form>& sums, int items, double* memory) {
+  sums.for_each_value([&](int i, double value) { memory[i * tile_threads + threadIdx.x] = value; });
+  __syncthreads();
+  for (int other = threadIdx.x + items * warp_size; warp_index() < items && other < tile_threads;
+       other += items * warp_size)
+    sums.for_each_value([&](int i, double& value) { value += memory[i * tile_threads + other]; });
+}
+
+/// Where the warps have an item each, and room, the sums stay in registers. Otherwise they wait in the
+/// second-level cache between tiles.
+template <class Form>
+__global__ void __launch_bounds__(tile_threads, Form::blocks)
+    fused_kernel(const __grid_constant__ LiftedPass op, const SumPlan<Form> plan) {
   extern __shared__ double2 tile_memory[];
+  auto* tile = reinterpret_cast<double*>(tile_memory);
   const int member = blockIdx.x / op.partial.parts;
   const int part = blockIdx.x % op.partial.parts;
   const Lifting& shape = op.mixtures.shape;
-  const Tile tile(op, reinterpret_cast<double*>(tile_memory));
   await_previous_kernel();
   if (!takes_part(op, member)) return;
-  const int items = Form::feature_groups(shape) * Form::component_groups(shape);
+  const double* coefficients = op.mixtures.densities(member).coefficients;
+  const bool has_sums = op.partial.sums != nullptr;
+  const bool keeps = plan.can_keep && has_sums && plan.items() <= tile_warps;
+  const int slice = warp_index() / plan.items();
+  const int slice_rows = Form::rows / plan.slices;
+
+  WarpSums<Form> sums{};
+  if (keeps)
+    sums.open(shape, plan, warp_index() % plan.items(), op.partial.of(shape, member, part), slice == 0);
   Totals totals{};
   // The warps with more work change from tile to tile, since each warp is tied to one tensor core.
   int turn = warp_index();
-  for (Index first = Index{part} * tile.rows; first < op.x.rows;
-       first += Index{op.partial.parts} * tile.rows, turn += 2) {
-    weigh_tile<Form>(op, member, tile, first, totals);
-    if (op.partial.sums == nullptr) continue;
-    for (int item = turn % tile_warps; item < items; item += tile_warps)
-      Form::sum(shape, item, op.partial.of(shape, member, part), [&](const auto& add) { add(tile); });
+  for (Index first = Index{part} * Form::rows; first < op.x.rows;
+       first += Index{op.partial.parts} * Form::rows, turn += 2) {
+    weigh_tile<Form>(op, member, coefficients, tile, first, totals);
+    __syncthreads();
+    if (keeps) {
+      if (slice < plan.slices) sums.add(tile + slice * slice_rows, slice_rows);
+    } else {
+      WarpSums<Form> passing;
+      WarpSums<Form>& own = plan.can_keep ? sums : passing;
+      for (int item = turn % tile_warps; has_sums && item < plan.items(); item += tile_warps) {
+        own.open(shape, plan, item, op.partial.of(shape, member, part), true);
+        own.add(tile, Form::rows);
+        own.close(shape, op.partial.of(shape, member, part));
+      }
+    }
     __syncthreads();
   }
+  if (keeps && plan.slices > 1) add_slices(sums, plan.items(), tile);
+  if (keeps && slice == 0) sums.close(shape, op.partial.of(shape, member, part));
   add_totals(totals, op.partial.totals_of(member, part));
 }
 
-__device__ Tile spilled_tile(const LiftedPass& op, int index) {
-  return {op, op.tiling.spilled + index * op.tiling.size(op.mixtures.shape)};
+__device__ double* spilled_tile(const LiftedPass& op, int index) {
+  return op.tiling.spilled + index * op.tiling.size(op.mixtures.shape);
 }
 
 template <class Form>
-__global__ void __launch_bounds__(tile_threads, 2)
+__global__ void __launch_bounds__(tile_threads, Form::blocks)
     weigh_kernel(const __grid_constant__ LiftedPass op, int member, Index first) {
   await_previous_kernel();
   if (!takes_part(op, member)) return;
   Totals totals{};
-  weigh_tile<Form>(op, member, spilled_tile(op, blockIdx.x), first + Index{blockIdx.x} * op.tiling.rows,
-                   totals);
+  weigh_tile<Form>(op, member, op.mixtures.densities(member).coefficients, spilled_tile(op, blockIdx.x),
+                   first + Index{blockIdx.x} * Form::rows, totals);
   add_totals(totals, op.partial.totals_of(member, blockIdx.x));
 }
 
 /// blockIdx.y is the part.
 template <class Form>
-__global__ void __launch_bounds__(tile_threads, 2)
-    sum_kernel(const __grid_constant__ LiftedPass op, int member, int tiles) {
+__global__ void __launch_bounds__(tile_threads, Form::blocks)
+    sum_kernel(const __grid_constant__ LiftedPass op, const SumPlan<Form> plan, int member, int tiles) {
   const Lifting& shape = op.mixtures.shape;
   const int item = blockIdx.x * tile_warps + warp_index();
   await_previous_kernel();
-  if (!takes_part(op, member) || item >= Form::feature_groups(shape) * Form::component_groups(shape)) return;
-  Form::sum(shape, item, op.partial.of(shape, member, blockIdx.y), [&](const auto& add) {
-    for (int index = blockIdx.y; index < tiles; index += gridDim.y) add(spilled_tile(op, index));
-  });
+  if (!takes_part(op, member) || item >= plan.items()) return;
+  WarpSums<Form> sums;
+  sums.open(shape, plan, item, op.partial.of(shape, member, blockIdx.y), true);
+  for (int index = blockIdx.y; index < tiles; index += gridDim.y)
+    sums.add(spilled_tile(op, index), Form::rows);
+  sums.close(shape, op.partial.of(shape, member, blockIdx.y));
 }
 
 template <class Form>
-void pass(CudaBackend& backend, const LiftedPass& op) {
-  const Lifting& shape = op.mixtures.shape;
-  if (op.tiling.spilled == nullptr) {
-    return launch(backend, fused_kernel<Form>,
-                  {Index{op.x.members} * op.partial.parts, tile_threads, 1,
-                   static_cast<int>(op.tiling.size(shape) * sizeof(double))},
-                  op);
-  }
-  const Index blocks =
-      divide_up(Index{Form::feature_groups(shape)} * Form::component_groups(shape), tile_warps);
+void fused_pass(CudaBackend& backend, const LiftedPass& op) {
+  const SumPlan<Form> plan(op.mixtures.shape, true);
+  const Index doubles = std::max<Index>(op.tiling.size(op.mixtures.shape),
+                                        plan.slices > 1 ? WarpSums<Form>::values * tile_threads : 0);
+  launch(
+      backend, fused_kernel<Form>,
+      {Index{op.x.members} * op.partial.parts, tile_threads, 1, static_cast<int>(doubles * sizeof(double))},
+      op, plan);
+}
+
+template <class Form>
+void spilled_pass(CudaBackend& backend, const LiftedPass& op) {
+  const SumPlan<Form> plan(op.mixtures.shape, false);
+  const Index blocks = divide_up(plan.items(), tile_warps);
   // Enough parts for a few rounds of blocks. More would only move more sums.
   const Index parts = std::min<Index>(op.partial.parts, divide_up(8 * backend.gpu().multiprocessors, blocks));
   for (int member = 0; member < op.x.members; ++member) {
-    for (Index first = 0; first < op.x.rows; first += Index{op.partial.totalled_parts} * op.tiling.rows) {
+    for (Index first = 0; first < op.x.rows; first += Index{op.partial.totalled_parts} * Form::rows) {
       const Index tiles =
-          std::min<Index>(op.partial.totalled_parts, divide_up(op.x.rows - first, op.tiling.rows));
+          std::min<Index>(op.partial.totalled_parts, divide_up(op.x.rows - first, Form::rows));
       launch(backend, weigh_kernel<Form>, {tiles, tile_threads}, op, member, first);
       if (op.partial.sums == nullptr) continue;
       launch(backend, sum_kernel<Form>, {blocks, tile_threads, static_cast<int>(std::min(parts, tiles))}, op,
-             member, static_cast<int>(tiles));
+             plan, member, static_cast<int>(tiles));
     }
   }
 }
@@ -115,12 +160,35 @@ void pass(CudaBackend& backend, const LiftedPass& op) {
 }  // namespace
 
 void execute(CudaBackend& backend, const LiftedPass& op) {
+  using Run = void (*)(CudaBackend&, const LiftedPass&);
+  const Tiling& tiling = op.tiling;
+  if (!backend.gpu().has_wide_tensor_cores) {
+    using Long = Form<256, 1, 4, 2, false>;
+    return (tiling.spilled != nullptr ? spilled_pass<Long>
+            : tiling.rows == 256      ? fused_pass<Long>
+                                      : fused_pass<Form<128, 1, 4, 2, false>>)(backend, op);
+  }
+  // By the tiles of components in a group. Those past the last are computed all the same.
+  static constexpr std::array<Run, 4> spilled{
+      spilled_pass<Form<256, 1, 4, 2>>, spilled_pass<Form<256, 2, 4, 2>>, spilled_pass<Form<256, 4, 2, 2>>,
+      spilled_pass<Form<256, 4, 2, 2>>};
+  static constexpr std::array<Run, 4> long_tiles{
+      fused_pass<Form<256, 1, 4, 2>>, fused_pass<Form<256, 2, 2, 2>>, fused_pass<Form<256, 4, 2, 2>>,
+      fused_pass<Form<256, 4, 2, 2>>};
+  static constexpr std::array<Run, 4> short_tiles{
+      fused_pass<Form<128, 1, 4, 2>>, fused_pass<Form<128, 2, 4, 2>>, fused_pass<Form<128, 4, 2, 2>>,
+      fused_pass<Form<128, 4, 2, 2>>};
+  static constexpr std::array<Run, 4> alone{fused_pass<Form<128, 1, 4, 2>>, fused_pass<Form<128, 2, 6, 1>>,
+                                            fused_pass<Form<128, 4, 2, 1>>, fused_pass<Form<128, 8, 2, 1>>};
   const int tiles = op.mixtures.shape.component_tiles();
-  if (!backend.gpu().has_wide_tensor_cores) return pass<Products<1, false>>(backend, op);
-  if (tiles == 1) return pass<Products<1, true>>(backend, op);
-  // Tiles past the last are computed all the same.
-  tiles == 2 || tiles == 5 || tiles == 6 ? pass<Products<2, true>>(backend, op)
-                                         : pass<Products<4, true>>(backend, op);
+  const int width = tiles == 1                               ? 0
+                    : tiles == 2 || tiles == 5 || tiles == 6 ? 1
+                    : divide_up(tiles, 4) % 2 == 1           ? 2
+                                                             : 3;
+  (tiling.spilled != nullptr ? spilled
+   : tiling.rows == 256      ? long_tiles
+   : tiling.blocks == 2      ? short_tiles
+                             : alone)[width](backend, op);
 }
 
 }  // namespace lockstep::ops::cuda

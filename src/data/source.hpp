@@ -19,7 +19,7 @@ class Source {
   [[nodiscard]] Index rows() const { return view_.count; }
   [[nodiscard]] Index columns() const { return columns_; }
   [[nodiscard]] bool sparse() const { return view_.offsets != nullptr; }
-  [[nodiscard]] bool holds_floats() const { return view_.element == ops::Element::float32; }
+
   [[nodiscard]] bool on_device() const { return memory_ == Memory::device; }
   [[nodiscard]] ColumnNames names() const;
   /// Null unless the data is a Table or a Column.

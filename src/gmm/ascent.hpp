@@ -41,8 +41,8 @@ class Ascent {
   Ascent(Runtime& runtime, const Cells& cells, const ops::Lifting& shape, const Frame& frame)
       : runtime_(runtime),
         cells_(cells),
-        batch_(runtime, shape, frame, cells.points.single),
-        passes_(runtime, cells, shape, true) {}
+        batch_(runtime, cells.adapted(shape), frame, cells.points.single),
+        passes_(runtime, cells, cells.adapted(shape), true) {}
 
   std::vector<Outcome> run(const std::vector<Mixture>& starts, const Rules& rules,
                            Watcher* watcher = nullptr);

@@ -101,4 +101,11 @@ std::vector<Mixture> Batch::mixtures(const std::vector<ops::Status>& statuses) c
   return mixtures;
 }
 
+std::vector<double> Batch::collapsed(const ops::Status& status) const {
+  const ops::Lifting& shape = mixtures_.shape;
+  return runtime_.download(
+      ops::Parameters(mixtures_.all_parameters + status.copy * ops::Parameters::size(shape), shape).collapsed,
+      shape.components);
+}
+
 }  // namespace lockstep::gmm

@@ -46,6 +46,9 @@ class Batch {
   void set_statuses(const std::vector<ops::Status>& statuses);
   [[nodiscard]] std::vector<Mixture> mixtures(const std::vector<ops::Status>& statuses) const;
 
+  /// For a batch of one, 1 for each component that a floor holds up.
+  [[nodiscard]] std::vector<double> collapsed(const ops::Status& status) const;
+
  private:
   Runtime& runtime_;
   Arena arena_;

@@ -123,19 +123,19 @@ Cells survey_cells(Runtime& runtime, const ops::Points& points, const Schema& sc
   return {points, survey};
 }
 
-void list_incomplete_rows(Runtime& runtime, Arena& arena, Cells& cells) {
-  if (cells.survey.incomplete_rows == 0) return;
-  ops::ListIncomplete listing{cells.points, nullptr, nullptr};
-  const Array<Index> counts = runtime.allocate<Index>(listing.teams());
+Array<Index> incomplete_rows(Runtime& runtime, const Cells& cells, int least_missing) {
+  if (cells.survey.most_missing < least_missing) return {};
+  ops::ListIncomplete listing{cells.points, least_missing, nullptr, nullptr};
+  const Array<Index> counts = runtime.zeros<Index>(listing.teams() + 1);
   listing.counts = counts.data();
   runtime.run(listing);
   std::vector<Index> starts = counts.to_host();
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), Index{0});
-  listing.counts = arena.upload(starts);
-  listing.list = arena.allocate<Index>(cells.survey.incomplete_rows);
+  runtime.copy_in(counts.data(), starts.data(), counts.size() * Index{sizeof(Index)});
+  Array<Index> rows = runtime.allocate<Index>(starts.back());
+  listing.list = rows.data();
   runtime.run(listing);
-  cells.incomplete = listing.list;
-  cells.incomplete_rows = cells.survey.incomplete_rows;
+  return rows;
 }
 
 }  // namespace lockstep::gmm

@@ -11,9 +11,13 @@ namespace lockstep::gmm {
 struct Cells {
   ops::Points points;
   ops::Survey survey{};
-  const Index* incomplete = nullptr;  ///< The rows that lack a cell, once listed.
-  Index incomplete_rows = 0;
 
+  [[nodiscard]] bool has_gaps() const { return points.dims > 1 && survey.most_missing > 0; }
+  /// The shape, marking gaps where that serves.
+  [[nodiscard]] ops::Lifting adapted(ops::Lifting shape) const {
+    shape.marks_gaps = !shape.full && has_gaps();
+    return shape;
+  }
   /// Floats serve only where no product of these cells and weights leaves their range.
   [[nodiscard]] ops::Tier least_tier() const;
 };
@@ -33,6 +37,7 @@ ops::Points some_points(Runtime& runtime, Arena& arena, const ops::Rows& block, 
 /// Throws for a cell that is infinite or too large, naming it as a row from `first_row` on.
 Cells survey_cells(Runtime& runtime, const ops::Points& points, const Schema& schema, Index first_row);
 
-void list_incomplete_rows(Runtime& runtime, Arena& arena, Cells& cells);
+/// The rows that lack at least so many cells.
+Array<Index> incomplete_rows(Runtime& runtime, const Cells& cells, int least_missing);
 
 }  // namespace lockstep::gmm

@@ -126,8 +126,6 @@ std::vector<Model> fit_batch(Context& context, Request& request) {
   Cells cells = survey_cells(*runtime, points, request.schema, 0);
   if (cells.survey.largest_weight == 0) fail(ErrorCode::invalid_data, "every weight is 0");
   if (request.by_column) cells.points = points.by_column();
-  // A row of one column is complete or empty, and an empty row says nothing.
-  if (cells.points.dims > 1) list_incomplete_rows(*runtime, arena, cells);
 
   const Index fits = Index{options.restarts} *
                      (options.min_components > 0 ? options.components - options.min_components + 1 : 1);

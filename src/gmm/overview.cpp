@@ -64,21 +64,36 @@ std::vector<Glimpse> glimpse_columns(Runtime& runtime, const ops::Points& points
 }
 
 std::vector<Component> fit_wholes(Runtime& runtime, const Cells& cells, const ops::Lifting& shape,
-                                  const Frame& frame, const std::vector<Glimpse>& glimpses, int iterations) {
+                                  const Overview& overview, int iterations) {
   std::vector<Mixture> starts(cells.points.members, {{1, 0, false, std::vector<double>(shape.dims),
                                                       std::vector<double>(shape.entries())}});
-  for (Index column = 0; column < std::ssize(glimpses); ++column) {
+  for (Index column = 0; column < std::ssize(overview.units); ++column) {
     Component& own = starts[column / shape.dims][0];
     const auto j = static_cast<int>(column % shape.dims);
-    own.mean[j] = glimpses[column].median;
-    own.covariance[shape.diagonal(j)] = glimpses[column].squared_spread;
+    own.mean[j] = overview.frame.centres[column];
+    own.covariance[shape.diagonal(j)] = overview.units[column];
   }
   std::vector<Component> wholes;
   for (Outcome& outcome :
-       Ascent(runtime, cells, shape, frame)
+       Ascent(runtime, cells, shape, overview.frame)
            .run(starts, {.opening = Opening::soft, .max_iterations = iterations, .tolerance = 1e-4}))
     wholes.push_back(std::move(outcome.mixture[0]));
   return wholes;
+}
+
+/// One scale for all the columns of a single member. `varying` is their squared spreads, with 0 for a
+/// constant.
+void make_spherical(Overview& overview, const std::vector<double>& varying) {
+  const auto mean_of = [](const std::vector<double>& values) {
+    return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+  };
+  std::ranges::fill(overview.frame.floors, std::ranges::min(overview.frame.floors));
+  std::ranges::fill(overview.units, std::max(mean_of(varying), overview.frame.floors[0]));
+  for (Component& whole : overview.wholes) {
+    for (std::size_t j = 0; j < varying.size(); ++j)
+      whole.covariance[j] = varying[j] > 0 ? whole.covariance[j] : overview.frame.floors[0];
+    std::ranges::fill(whole.covariance, mean_of(whole.covariance));
+  }
 }
 
 }  // namespace
@@ -92,35 +107,33 @@ Overview overview_of(Runtime& runtime, const Cells& cells, const Schema& schema,
   Frame& frame = overview.frame;
   for (const Glimpse& glimpse : glimpses) {
     frame.centres.push_back(glimpse.median);
+    overview.units.push_back(glimpse.squared_spread);
     frame.floors.push_back(floor_for(glimpse.squared_spread));
   }
+  const int dims = cells.points.dims;
   const bool has_prior = options.method == Method::variational;
-  const ops::Lifting shape =
-      shape_of(cells.points.dims, 1, has_prior ? options.covariance : Covariance::diagonal);
-  overview.wholes = fit_wholes(runtime, cells, shape, frame, glimpses,
-                               has_prior && cells.incomplete_rows > 0 ? incomplete_iterations : -1);
+  const ops::Lifting shape = shape_of(dims, 1, has_prior ? options.covariance : Covariance::diagonal);
+  if (has_prior || std::ranges::count(overview.units, 0) > 0)
+    overview.wholes = fit_wholes(runtime, cells, shape, overview,
+                                 has_prior && cells.has_gaps() ? incomplete_iterations : -1);
 
+  // Where the glimpse saw one value, all the rows settle the spread. A constant has none but its own size.
+  std::vector<double> varying = overview.units;
   for (Index column = 0; column < std::ssize(glimpses); ++column) {
-    double& variance = overview.wholes[column / shape.dims]
-                           .covariance[shape.diagonal(static_cast<int>(column % shape.dims))];
-    if (glimpses[column].squared_spread == 0) {
-      // A constant has no scale but its own size.
-      const double size =
-          glimpses[column].median != 0 ? glimpses[column].median * glimpses[column].median : 1;
-      frame.floors[column] = floor_for(variance > 2 * ops::least_variance ? variance : size);
-    }
-    overview.units.push_back(variance);
-    if (options.covariance != Covariance::spherical)
-      overview.units.back() = variance = std::max(variance, frame.floors[column]);
+    if (overview.units[column] > 0) continue;
+    double& variance =
+        overview.wholes[column / dims].covariance[shape.diagonal(static_cast<int>(column % dims))];
+    const double size = frame.centres[column] != 0 ? frame.centres[column] * frame.centres[column] : 1;
+    varying[column] = variance > 2 * ops::least_variance ? variance : 0;
+    overview.units[column] = varying[column] > 0 ? variance : size;
+    frame.floors[column] = floor_for(overview.units[column]);
+    variance = std::max(variance, frame.floors[column]);
   }
-  for (Index member = 0; options.covariance == Covariance::spherical && member < cells.points.members;
-       ++member) {
-    const auto floors = std::span(frame.floors).subspan(member * shape.dims, shape.dims);
-    const auto units = std::span(overview.units).subspan(member * shape.dims, shape.dims);
-    std::ranges::fill(floors, std::ranges::min(floors));
-    std::ranges::fill(units, std::max(floors[0], std::reduce(units.begin(), units.end()) / shape.dims));
-    overview.wholes[member].covariance.assign(units.begin(), units.end());
-  }
+  if (options.covariance == Covariance::spherical && dims > 1) make_spherical(overview, varying);
+  // A ridge keeps every variance up by itself, in the units that the caller chose.
+  for (double& floor : frame.floors)
+    floor = options.ridge > 0 ? std::clamp(1e-3 * options.ridge, ops::least_variance, floor) : floor;
+  for (double& unit : overview.units) unit = std::max(unit, ops::least_variance);
   return overview;
 }
 

@@ -9,11 +9,10 @@ namespace lockstep::gmm {
 
 struct Overview {
   Frame frame;
-  /// For each member, one Gaussian over all the rows, whose count is their weight. Only a prior needs
-  /// correlations.
-  std::vector<Component> wholes;
-  /// [member][column]: the variances by which k-means measures.
+  /// [member][column]: the squared spreads, by which floors and k-means measure.
   std::vector<double> units;
+  /// For a prior: one Gaussian over all of each member's rows, whose count is their weight.
+  std::vector<Component> wholes;
 };
 
 /// Throws for a column with no value.

@@ -13,14 +13,9 @@ constexpr Index cpu_part_rows = 1152;
 constexpr Index most_cpu_parts = 64;
 constexpr int reserved_shared_bytes = 1024 + 128;
 
-struct Occupancy {
-  int tile_rows;
-  int blocks;  ///< On each multiprocessor.
-};
-
 /// Best first, on Hopper. Long tiles move fewer sums, and a second block fills the gaps between products.
-constexpr std::array<Occupancy, 4> occupancies{{{256, 2}, {128, 2}, {128, 1}, {64, 1}}};
-constexpr int spilled_tile_rows = 128;
+constexpr std::array<ops::Tiling, 3> shared_tilings{{{256, 2}, {128, 2}, {128, 1}}};
+constexpr ops::Tiling spilled_tiling{256, 2};
 
 }  // namespace
 
@@ -36,30 +31,30 @@ Passes::Passes(Runtime& runtime, const Cells& cells, const ops::Lifting& shape, 
   }
   if (with_sums) partial_.sums = arena_.zeros<double>(Index{x.members} * partial_.parts * shape.size());
   partial_.totals = arena_.zeros<ops::Totals>(Index{x.members} * partial_.totalled_parts);
-  if (cells.incomplete_rows > 0) add_centred();
+  // A row with no cell adds nothing to a fit, but has scores.
+  const bool lifts_gaps = shape.marks_gaps || x.dims == 1;
+  if (!lifts_gaps || !with_sums) incomplete_ = incomplete_rows(runtime, cells, lifts_gaps ? x.dims : 1);
+  if (incomplete_.size() > 0) add_centred();
 }
 
 void Passes::plan_for_gpu(Index most_parts) {
   const ops::Points& x = cells_.points;
   const BackendTraits& gpu = runtime_.traits();
-  std::vector<Occupancy> tried(occupancies.begin(), occupancies.end());  // KNOB
-  if (const char* knob = getenv("KNOB"))
-    tried = atoi(knob) ? std::vector<Occupancy>{{atoi(knob) / 10, atoi(knob) % 10}}
-                       : std::vector<Occupancy>{};  // KNOB
-  for (const auto [rows, blocks] : tried) {
-    tiling_.rows = rows;
-    if (tiling_.size(shape_) * Index{sizeof(double)} + reserved_shared_bytes > gpu.shared_bytes / blocks)
+  const char* knob = getenv("KNOB");  // KNOB
+  for (const ops::Tiling& tiling : shared_tilings) {
+    if (knob && atoi(knob) != tiling.rows * 10 + tiling.blocks) continue;  // KNOB
+    if (tiling.size(shape_) * Index{sizeof(double)} + reserved_shared_bytes >
+        gpu.shared_bytes / tiling.blocks)
       continue;
-    while (tiling_.rows > 32 && x.members * x.rows < Index{tiling_.rows} * gpu.multiprocessors)
-      tiling_.rows /= 2;
     const Index parts =
-        std::clamp<Index>(gpu.multiprocessors * blocks / x.members, 1, divide_up(x.rows, tiling_.rows));
+        std::clamp<Index>(gpu.multiprocessors * tiling.blocks / x.members, 1, divide_up(x.rows, tiling.rows));
     if (parts > most_parts) break;
+    tiling_ = tiling;
     partial_.parts = partial_.totalled_parts = static_cast<int>(parts);
     return;
   }
-  tiling_.rows = spilled_tile_rows;
-  const Index tiles = std::min({divide_up(x.rows, tiling_.rows), Index{2} * gpu.multiprocessors,
+  tiling_ = spilled_tiling;
+  const Index tiles = std::min({divide_up(x.rows, tiling_.rows), Index{tiling_.blocks} * gpu.multiprocessors,
                                 divide_up(workspace, tiling_.size(shape_))});
   tiling_.spilled = arena_.allocate<double>(tiles * tiling_.size(shape_));
   partial_.totalled_parts = static_cast<int>(tiles);
@@ -69,8 +64,8 @@ void Passes::plan_for_gpu(Index most_parts) {
 void Passes::add_centred() {
   const ops::Points& x = cells_.points;
   ops::CentredPass pass{{x, {}, partial_, {}, 0},
-                        cells_.incomplete,
-                        cells_.incomplete_rows,
+                        incomplete_.data(),
+                        incomplete_.size(),
                         static_cast<int>(cells_.survey.most_missing),
                         0,
                         0,

@@ -27,6 +27,7 @@ class Passes {
   Arena arena_;
   ops::PartialSums partial_{};
   ops::Tiling tiling_;
+  Array<Index> incomplete_;  ///< The rows that the lifted pass leaves.
   std::optional<ops::CentredPass> centred_;
 };
 

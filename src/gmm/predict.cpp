@@ -1,5 +1,6 @@
 // Scoring rows, a chunk at a time, so that memory beyond the result does not grow with them.
 #include <algorithm>
+#include <numeric>
 
 #include "core/context.hpp"
 #include "data/targets.hpp"
@@ -19,21 +20,47 @@ Demand demand_of(const Model& model, const Source& source, const Values& weights
           source.on_device() || Source(weights).on_device()};
 }
 
-/// Puts the model on the backend, about its own mean.
-Batch prepared(Runtime& runtime, const Model& model, const ops::Lifting& shape, bool float_data) {
-  const Mixture mixture = mixture_of(model, model.options.covariance);
-  Frame frame{std::vector<double>(shape.dims), std::vector<double>(shape.dims, ops::least_variance)};
-  for (const Component& own : mixture) {
-    for (int j = 0; j < shape.dims; ++j) frame.centres[j] += own.weight * own.mean[j];
+/// The model on the backend, about its own mean.
+class Prepared {
+ public:
+  Prepared(Runtime& runtime, const Model& model, const ops::Lifting& shape, bool float_data)
+      : batch_(runtime, shape, frame_of(model), float_data) {
+    batch_.start({mixture_of(model, model.options.covariance)}, ops::Tier::lifted_float, {});
+    ready_ = batch_.statuses().front();
+    const std::vector<double> raised = batch_.collapsed(ready_);
+    if (const auto first = std::ranges::find(raised, 1); first != raised.end())
+      fail(ErrorCode::invalid_argument, "the covariance of component ", first - raised.begin(),
+           " is not positive definite");
   }
-  Batch batch(runtime, shape, frame, float_data);
-  batch.start({mixture}, ops::Tier::lifted_float, {});
-  const Mixture factored = batch.mixtures(batch.statuses()).front();
-  if (const auto raised = std::ranges::find(factored, true, &Component::collapsed); raised != factored.end())
-    fail(ErrorCode::invalid_argument, "the covariance of component ", raised - factored.begin(),
-         " is not positive definite");
-  return batch;
-}
+
+  ops::Totals score(Runtime& runtime, const Cells& cells, const ops::RowScores& scores) {
+    ops::Status status = ready_;
+    status.tier = std::max(status.tier, cells.least_tier());
+    batch_.set_statuses({status});
+    Passes passes(runtime, cells, batch_.view().shape, false);
+    if (status.tier == ops::Tier::centred && !passes.has_centred()) passes.add_centred();
+    passes.run(batch_.view(), scores, -1);
+    ops::Totals totals{};
+    for (const ops::Totals& part : runtime.download(passes.partial().totals, passes.partial().totalled_parts))
+      totals.add(part);
+    return totals;
+  }
+
+ private:
+  static Frame frame_of(const Model& model) {
+    Frame frame{std::vector<double>(model.columns()),
+                std::vector<double>(model.columns(), ops::least_variance)};
+    const double total = std::reduce(model.weights.begin(), model.weights.end());
+    for (Index k = 0; k < model.components(); ++k) {
+      for (Index j = 0; j < model.columns(); ++j)
+        frame.centres[j] += model.weights[k] / total * model.means(k, j);
+    }
+    return frame;
+  }
+
+  Batch batch_;
+  ops::Status ready_;
+};
 
 /// Fills the host arrays of `out`.
 ops::Totals score(Context& context, const Model& model, const Source& source, const Values& weights,
@@ -44,8 +71,7 @@ ops::Totals score(Context& context, const Model& model, const Source& source, co
   const ActiveRuntime runtime(context, demand_of(model, source, weights));
   Reader reader(*runtime, source);
   const Array<double> row_weights = read_weights<double>(*runtime, weights, source.rows());
-  Batch batch = prepared(*runtime, model, shape, source.holds_floats());
-  const ops::Status ready = batch.statuses().front();
+  std::array<std::optional<Prepared>, 2> prepared;  // without and with marked gaps
 
   const Index row_values =
       2 + (out.probabilities != nullptr ? shape.components : 0) + (source.sparse() ? shape.dims : 0);
@@ -61,14 +87,11 @@ ops::Totals score(Context& context, const Model& model, const Source& source, co
     Arena own(*runtime);
     ops::Points points = some_points(*runtime, own, block, columns, first, count);
     if (row_weights.data() != nullptr) points.weights = row_weights.data() + row;
-    Cells cells = survey_cells(*runtime, points, schema, row);
-    list_incomplete_rows(*runtime, own, cells);
-    ops::Status status = ready;
-    status.tier = std::max(ready.tier, cells.least_tier());
-    batch.set_statuses({status});
-    Passes passes(*runtime, cells, shape, false);
-    if (status.tier == ops::Tier::centred && !passes.has_centred()) passes.add_centred();
-    passes.run(batch.view(), scores, -1);
+    const Cells cells = survey_cells(*runtime, points, schema, row);
+    const ops::Lifting adapted = cells.adapted(shape);
+    std::optional<Prepared>& mixture = prepared.at(adapted.marks_gaps ? 1 : 0);
+    if (!mixture) mixture.emplace(*runtime, model, adapted, points.single);
+    totals.add(mixture->score(*runtime, cells, scores));
 
     const auto fetch = [&]<class T>(T* host, const T* memory, Index each) {
       if (host != nullptr)
@@ -77,9 +100,6 @@ ops::Totals score(Context& context, const Model& model, const Source& source, co
     fetch(out.labels, scores.labels, 1);
     fetch(out.log_densities, scores.log_densities, 1);
     fetch(out.probabilities, scores.probabilities, shape.components);
-    for (const ops::Totals& part :
-         runtime->download(passes.partial().totals, passes.partial().totalled_parts))
-      totals = {totals.score + part.score, totals.weight + part.weight};
   };
   reader.for_each_block(columns, [&](const ops::Rows& block, Index first_row) {
     for (Index first = 0; first < block.count; first += chunk)

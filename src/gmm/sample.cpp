@@ -83,7 +83,10 @@ Model conditional(const Model& model, std::span<const double> values) {
       fail(ErrorCode::invalid_argument, "every column is given, so none is left to describe");
 
     Mixture mixture = mixture_of(model, model.options.covariance);
-    for (Component& own : mixture) own.weight = std::log(own.weight) + condition(own, values);
+    for (Component& own : mixture) {
+      covariance_root(own);
+      own.weight = std::log(own.weight) + condition(own, values);
+    }
     const double top = std::ranges::max_element(mixture, {}, &Component::weight)->weight;
     for (Component& own : mixture) own.weight = std::exp(own.weight - top);
     normalise_weights(mixture);

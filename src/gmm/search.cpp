@@ -72,7 +72,7 @@ std::vector<Model> finish(const Job& job, Ascent& ascent, const ops::Lifting& sh
     Model& model = models.emplace_back(
         Model{.options = job.options, .log_likelihood = outcome.score, .restart_scores = kept.scores});
     set_parameters(model, mixture);
-    model.total_weight = job.overview.wholes[models.size() - 1].count;
+    model.total_weight = outcome.total_weight;
     model.report = {job.watcher.cancelled() ? StopReason::cancelled
                     : outcome.converged     ? StopReason::converged
                                             : StopReason::completed,

@@ -16,15 +16,12 @@ Index sample_size(Index rows, int components) {
       rows, std::clamp<Index>(std::max(rows / 64, Index{64} * components), 4096, ops::Seeding::most_rows));
 }
 
-/// Missing cells take their column's mean.
+/// Missing cells take their column's median.
 Cells sample_of(Runtime& runtime, Arena& arena, const ops::Points& x, const Overview& overview, Index rows,
                 std::uint64_t seed) {
-  std::vector<double> means;
-  for (const Component& whole : overview.wholes)
-    means.insert(means.end(), whole.mean.begin(), whole.mean.end());
   auto* values = arena.allocate<double>(x.members * rows * x.dims);
   auto* weights = arena.allocate<double>(x.members * rows);
-  runtime.run(ops::SamplePoints{x, rows, seed, arena.upload(means), values, weights});
+  runtime.run(ops::SamplePoints{x, rows, seed, arena.upload(overview.frame.centres), values, weights});
   return {{values, false, rows, x.dims, 1, rows, x.members, rows * x.dims, weights, rows}};
 }
 

@@ -21,7 +21,11 @@ class GmmAccuracy : public OnEachDevice {
 };
 
 TEST_P(GmmAccuracy, OldFaithfulHasTheKnownOptimum) {
-  const std::string model = fit("classic/faithful.csv", "--columns eruptions,waiting --components 2");
+  const std::string flags = "--columns eruptions,waiting --components 2";
+  EXPECT_NEAR(272 * json_number(fit("classic/faithful.csv", flags), "/log_likelihood"), -1130.26396, 1e-5);
+  // The likelihood is flat at its top, so five digits of the weights take more than the default tolerance.
+  on_device("fit gmm data --out model --tolerance 1e-9 " + flags);
+  const std::string model = output("inspect model");
   const std::vector<double> weights{json_number(model, "/weights/0"), json_number(model, "/weights/1")};
   EXPECT_THAT(weights, testing::UnorderedElementsAre(DoubleNear(0.35587, 1e-5), DoubleNear(0.64413, 1e-5)));
   EXPECT_NEAR(272 * json_number(model, "/log_likelihood"), -1130.26396, 1e-5);

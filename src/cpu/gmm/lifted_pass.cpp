@@ -27,7 +27,7 @@ constexpr int tile_bytes = 1536;
 struct Term {
   int left;
   int right;
-  int place;  ///< In the lifted layout, for component 0.
+  Index place;  ///< In the lifted layout, for component 0.
 };
 
 /// In an order that uses few columns at a time. The last is the feature 1.
@@ -37,11 +37,12 @@ std::vector<Term> list_terms(const Lifting& shape) {
     for (int slot = 0; slot < 2 * shape.slot_pairs(); ++slot) {
       for (int j = first; j < std::min(first + 4, shape.dims) && slot * shape.dims + j < shape.features();
            ++j)
-        terms.push_back(
-            {j, slot == 0 ? shape.dims : shape.partner({slot, j}), static_cast<int>(shape.at(0, {slot, j}))});
+        terms.push_back({j, slot == 0 ? shape.width() : shape.partner({slot, j}), shape.at(0, {slot, j})});
     }
   }
-  terms.push_back({shape.dims, shape.dims, -1});
+  for (int j = 0; shape.marks_gaps && j < shape.dims; ++j)
+    terms.push_back({shape.gap(j).column, shape.width(), shape.at(0, shape.gap(j))});
+  terms.push_back({shape.width(), shape.width(), -1});
   return terms;
 }
 
@@ -72,7 +73,7 @@ class Tile {
   static constexpr int stride = most_rows + 64 / sizeof(T);  // so that columns fall on different cache sets
 
   static Index size(const Lifting& shape) {
-    return Index{stride} * (shape.dims + 1 + shape.components + block + summed_features + 3) +
+    return Index{stride} * (shape.width() + 1 + shape.components + block + summed_features + 3) +
            Index{weighed_features} * strip_rows;
   }
 
@@ -83,17 +84,18 @@ class Tile {
         terms_(terms),
         packed_(packed),
         z_(memory),
-        shares_(z_ + Index{shape_.dims + 1} * stride),
+        shares_(z_ + Index{shape_.width() + 1} * stride),
         weights_(shares_ + Index{shape_.components + block} * stride),
         log_densities_(weights_ + stride),
         labels_(log_densities_ + stride),
         features_(labels_ + stride) {
-    std::fill_n(z_ + Index{shape_.dims} * stride, stride, 1);
+    std::fill_n(z_ + Index{shape_.width()} * stride, stride, 1);
   }
 
   void add(Index first, int count, Totals& totals, double* sums) {
     rows_ = static_cast<int>(divide_up(count, strip_rows)) * strip_rows;
     op_.x.single ? load<float>(first, count) : load<double>(first, count);
+    if (shape_.marks_gaps) mark_gaps();
     weigh();
     normalise();
     report(first, count, totals);
@@ -124,6 +126,18 @@ class Tile {
       std::fill(z_ + Index{j} * stride + count, z_ + Index{j} * stride + rows_, 0);
     for (int i = 0; i < rows_; ++i)
       weights_[i] = i < count ? static_cast<T>(x.weight(member_, first + i)) : 0;
+  }
+
+  void mark_gaps() {
+    for (Index j = 0; j < shape_.dims; ++j) {
+      for (T* z = z_ + j * stride; z < z_ + j * stride + rows_; z += lanes<T>) {
+        const Vector value = hn::Load(tag, z);
+        hn::Store(hn::IfThenElseZero(hn::Eq(value, value), value), tag, z);
+        hn::Store(hn::IfThenZeroElse(hn::Eq(value, value), hn::Set(tag, 1)), tag,
+                  z + Index{shape_.dims} * stride);
+      }
+    }
+    for (int i = 0; i < rows_; ++i) spoil_if_empty(z_ + i, stride, shape_.dims);
   }
 
   HWY_INLINE void make_feature(const Term& term, int first_row, int rows, T* out) const {
@@ -233,7 +247,7 @@ class Tile {
       score += static_cast<double>(weights_[i]) * log_densities_[i];
       weight += weights_[i];
     }
-    totals = {totals.score + score, totals.weight + weight};
+    totals.add({score, weight});
     const RowScores& scores = op_.scores;
     if (scores.labels != nullptr) std::copy_n(labels_, count, scores.labels + first);
     if (scores.log_densities != nullptr) std::copy_n(log_densities_, count, scores.log_densities + first);
@@ -282,9 +296,8 @@ class Tile {
     LOCKSTEP_UNROLL
     for (int f = 0; f < Features; ++f) {
       double* own = out + place_of(shape_, terms[f], k);
-      const int step = terms[f].place < 0 ? 1 : 8;
       LOCKSTEP_UNROLL
-      for (int i = 0; i < block; ++i) own[i * step] += hn::GetLane(hn::SumOfLanes(tag, sums[i][f]));
+      for (int i = 0; i < block; ++i) own[i] += hn::GetLane(hn::SumOfLanes(tag, sums[i][f]));
     }
   }
 
@@ -319,8 +332,7 @@ void add_part(CpuBackend& backend, int thread, const LiftedPass& op, int member,
   const double* exact = op.mixtures.densities(member).coefficients;
   for (Index i = 0; sizeof(T) == 4 && sums != nullptr && i < shape.size(); ++i)
     totals.score += sums[i] != 0 && exact[i] != 0 ? (exact[i] - static_cast<T>(exact[i])) * sums[i] : 0;
-  Totals& all = op.partial.totals_of(member, part);
-  all = {all.score + totals.score, all.weight + totals.weight};
+  op.partial.totals_of(member, part).add(totals);
 }
 
 }  // namespace

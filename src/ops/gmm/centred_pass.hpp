@@ -51,10 +51,7 @@ struct CentredPass : Pass {
       team.for_each(count, [&](int i) { finish_row(tile, i, member); });
       const Totals sum{team.sum(count, [&](int i) { return tile.row(i).totals.score; }),
                        team.sum(count, [&](int i) { return tile.row(i).totals.weight; })};
-      team.once([&] {
-        Totals& totals = partial.totals_of(member, part);
-        totals = {totals.score + sum.score, totals.weight + sum.weight};
-      });
+      team.once([&] { partial.totals_of(member, part).add(sum); });
       if (partial.sums == nullptr) continue;
       const int items = mixtures.shape.features() + 1;
       team.for_each(strips() * items, [&](int item) {

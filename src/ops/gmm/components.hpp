@@ -61,6 +61,8 @@ struct UpdateComponents {
  private:
   /// A smaller share of the rows is lost in rounding.
   static constexpr double least_share = 1e-14;
+  /// Keeps a log-density in float within about 5e-5.
+  static constexpr double float_limit = 300;
 
   struct Component {
     int member;
@@ -164,6 +166,12 @@ struct UpdateComponents {
       const Feature f = shape().feature(index);
       const int j = f.column;
       if (f.slot == 0) own.densities.means[Densities::at(own.k, j, dims)] = own.mean()[j];
+      // A gap takes back its column's share of the constant.
+      if (f.slot == 0 && shape().marks_gaps) {
+        coefficients[shape().at(own.k, shape().gap(j))] =
+            live ? 0.5 * (own.precision(j) * offset(j) * offset(j) - own.precision(dims + j) + log_two_pi)
+                 : 0;
+      }
       coefficients[shape().at(own.k, f)] = !live         ? 0
                                            : f.slot == 0 ? own.precision_times(j, offset)
                                            : f.slot == 1 ? -0.5 * own.precision(shape().diagonal(j))
@@ -214,9 +222,9 @@ struct UpdateComponents {
     });
     const bool in_range = team.sum(dims, precision) < 1e12;
     note.moved_far = !(distance <= 1e4 * spread);
-    note.tier = in_range && spread + distance <= greater(512, 16 * dims) ? Tier::lifted_float
-                : distance <= greater(distance_limit, 100 * spread)      ? Tier::lifted_double
-                                                                         : Tier::centred;
+    note.tier = in_range && spread + distance <= float_limit        ? Tier::lifted_float
+                : distance <= greater(distance_limit, 100 * spread) ? Tier::lifted_double
+                                                                    : Tier::centred;
   }
 };
 

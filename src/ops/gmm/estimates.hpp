@@ -79,9 +79,17 @@ struct Estimator {
     double count;
     double reciprocal;
 
-    [[nodiscard]] LOCKSTEP_SHARED double shift(int j) const {
-      return sums[owner.mixtures.shape.at(k, {0, j})] * reciprocal;
+    /// A marked gap counts as a draw from the component as it stood.
+    [[nodiscard]] LOCKSTEP_SHARED double sum(Feature f) const {
+      const Lifting& shape = owner.mixtures.shape;
+      if (!shape.marks_gaps) return sums[shape.at(k, f)];
+      const Parameters old = owner.mixtures.parameters(member);
+      const Index place = Index{k} * shape.dims + f.column;
+      const double mean = old.means[place] - reference[f.column];
+      return sums[shape.at(k, f)] + sums[shape.at(k, shape.gap(f.column))] *
+                                        (f.slot == 0 ? mean : mean * mean + old.covariances[place]);
     }
+    [[nodiscard]] LOCKSTEP_SHARED double shift(int j) const { return sum({0, j}) * reciprocal; }
     [[nodiscard]] LOCKSTEP_SHARED double from_prior(int j) const {
       return reference[j] - owner.prior.means[Index{member} * owner.mixtures.shape.dims + j] + shift(j);
     }
@@ -97,7 +105,7 @@ struct Estimator {
     [[nodiscard]] LOCKSTEP_SHARED double scatter(int i, int j) const {
       const Lifting& shape = owner.mixtures.shape;
       const double own =
-          sums[shape.at(k, shape.product(i, j))] + count * ((i == j ? owner.ridge : 0) - shift(i) * shift(j));
+          sum(shape.product(i, j)) + count * ((i == j ? owner.ridge : 0) - shift(i) * shift(j));
       if (owner.rule != Rule::posterior) return own;
       return own +
              owner.prior.scatters[Index{member} * shape.entries() + (shape.full ? i * shape.dims + j : j)] +

@@ -14,19 +14,26 @@ struct Feature {
 };
 
 /// Where a block of coefficients or of sums keeps each component's value for each feature. The order is the
-/// one in which tensor cores take them: [8 components][4 columns][2 slots] make a cell.
+/// one in which tensor cores take them: [2 slots][4 columns][8 components] make a cell.
 struct Lifting {
   static constexpr int cell = 64;
   int dims;
   int components;
   bool full;  ///< Whether columns are correlated. If not, there are only slots 0 and 1.
+  /// For uncorrelated columns with missing cells. Such a cell is then 0, and has a 1 in the column `dims`
+  /// further on.
+  bool marks_gaps = false;
 
+  [[nodiscard]] LOCKSTEP_SHARED int width() const { return marks_gaps ? 2 * dims : dims; }
+  [[nodiscard]] LOCKSTEP_SHARED Feature gap(int column) const { return {0, dims + column}; }
+
+  /// Apart from the gaps.
   [[nodiscard]] LOCKSTEP_SHARED int features() const { return full ? dims * (dims + 3) / 2 : 2 * dims; }
   [[nodiscard]] LOCKSTEP_SHARED Feature feature(int index) const { return {index / dims, index % dims}; }
   /// The other column of a product.
   [[nodiscard]] LOCKSTEP_SHARED int partner(Feature f) const {
     const int i = f.column + f.slot - 1;
-    return i < dims ? i : i - dims;
+    return i < width() ? i : i - width();
   }
   [[nodiscard]] LOCKSTEP_SHARED Feature product(int i, int j) const {
     const int low = lesser(i, j);
@@ -35,19 +42,20 @@ struct Lifting {
   }
 
   [[nodiscard]] LOCKSTEP_SHARED int component_tiles() const { return (components + 7) / 8; }
-  [[nodiscard]] LOCKSTEP_SHARED int column_tiles() const { return (dims + 7) / 8; }
+  [[nodiscard]] LOCKSTEP_SHARED int column_tiles() const { return (width() + 7) / 8; }
   [[nodiscard]] LOCKSTEP_SHARED int slot_pairs() const { return full ? (dims / 2 + 3) / 2 : 1; }
-  /// From a component to the eighth after it.
-  [[nodiscard]] LOCKSTEP_SHARED Index tile_stride() const {
-    return Index{2} * column_tiles() * slot_pairs() * cell;
-  }
+  /// The cells of all components for one 4 columns and 2 slots lie together.
+  [[nodiscard]] LOCKSTEP_SHARED int step_stride() const { return component_tiles() * cell; }
 
   [[nodiscard]] LOCKSTEP_SHARED Index at(int k, Feature f) const {
-    return k / 8 * tile_stride() + (f.column / 4 * slot_pairs() + f.slot / 2) * cell + k % 8 * 8 +
-           f.column % 4 * 2 + f.slot % 2;
+    return Index{f.column / 4 * slot_pairs() + f.slot / 2} * step_stride() +
+           (k / 8 * cell + f.slot % 2 * 32 + f.column % 4 * 8 + k % 8);
   }
-  /// The feature 1, whose coefficient is the constant and whose sum is the count.
-  [[nodiscard]] LOCKSTEP_SHARED Index at_one(int k) const { return component_tiles() * tile_stride() + k; }
+  /// The feature 1, whose coefficient is the constant and whose sum is the count. Kernels that take cells
+  /// four at a time may read on into three of zeros before it.
+  [[nodiscard]] LOCKSTEP_SHARED Index at_one(int k) const {
+    return Index{2} * column_tiles() * slot_pairs() * step_stride() + (components > 16 ? 3 * cell : 0) + k;
+  }
   [[nodiscard]] LOCKSTEP_SHARED Index size() const { return at_one(0) + divide_up(components, cell) * cell; }
 
   /// The entries of one component's covariance.

@@ -10,6 +10,8 @@ namespace lockstep::ops {
 struct Totals {
   double score;  ///< The weighted sum of the rows' log-densities.
   double weight;
+
+  LOCKSTEP_SHARED void add(const Totals& other) { *this = {score + other.score, weight + other.weight}; }
 };
 
 /// What to write of each row, for a batch of one. Any may be null.
@@ -49,18 +51,28 @@ struct Pass {
 
 /// How a GPU holds a tile: z and a row of ones, and then the responsibilities, each a padded row of doubles.
 struct Tiling {
-  int rows = 0;
+  int rows = 0;    ///< 128 or 256.
+  int blocks = 0;  ///< Whose tiles fit a multiprocessor together.
   /// Null where a block keeps its tile in shared memory. Otherwise room for a tile for each totalled part.
   double* spilled = nullptr;
 
   /// A stride of 4 modulo 16 puts any 4 by 4 square on distinct banks.
-  [[nodiscard]] LOCKSTEP_SHARED int stride() const { return rows + 4; }
+  [[nodiscard]] LOCKSTEP_SHARED constexpr int stride() const { return rows + 4; }
   [[nodiscard]] LOCKSTEP_SHARED Index size(const Lifting& shape) const {
-    return Index{stride()} * (shape.dims + 1 + 8 * shape.component_tiles());
+    return Index{stride()} * (shape.width() + 1 + 8 * shape.component_tiles());
   }
 };
 
-/// Takes the complete rows of the running members that are not centred. A heavy kernel.
+/// Leaves a row of a tile out, as a missing cell would, if all its gaps are marked.
+template <class T>
+LOCKSTEP_SHARED void spoil_if_empty(T* z, Index stride, int dims) {
+  int gaps = 0;
+  while (gaps < dims && z[(dims + gaps) * stride] == 1) ++gaps;
+  if (gaps == dims) z[0] = static_cast<T>(not_a_number);
+}
+
+/// For the running members that are not centred, takes the complete rows; or, if it marks gaps, all that have
+/// a cell. A heavy kernel.
 struct LiftedPass : Pass {
   Tiling tiling;
 };

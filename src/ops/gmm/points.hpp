@@ -70,14 +70,14 @@ struct CopyCells {
 struct Survey {
   double largest = 0;  ///< Of the cells' magnitudes.
   double largest_weight = 0;
-  Index incomplete_rows = 0;
+
   Index most_missing = 0;               ///< In one row.
   Index first_too_large = Fault::none;  ///< The row.
 
   LOCKSTEP_SHARED void merge(const Survey& other) {
     largest = greater(largest, other.largest);
     largest_weight = greater(largest_weight, other.largest_weight);
-    incomplete_rows += other.incomplete_rows;
+
     most_missing = greater(most_missing, other.most_missing);
     first_too_large = lesser(first_too_large, other.first_too_large);
   }
@@ -105,8 +105,7 @@ struct SurveyPoints {
       top = greater<Bits>(top, bits & -static_cast<Bits>(bits <= infinite));
     }
     const double largest = std::bit_cast<T>(top);
-    return {largest, x.weight(0, row), missing > 0 ? 1 : 0, missing,
-            largest > largest_cell ? row : Fault::none};
+    return {largest, x.weight(0, row), missing, largest > largest_cell ? row : Fault::none};
   }
   LOCKSTEP_SHARED void finish(const Survey& total) const { *survey = total; }
 };
@@ -116,6 +115,7 @@ struct ListIncomplete {
   static constexpr int cost = 64;
   static constexpr int group = 4096;
   Points x;
+  int least_missing;  ///< Cells that make a row count.
   Index* counts;
   Index* list;
 
@@ -127,7 +127,7 @@ struct ListIncomplete {
     const Index first = Index{index} * group;
     const int found = team.enumerate(
         static_cast<int>(lesser<Index>(group, x.rows - first)),
-        [&](int i) { return x.missing_cells(0, first + i) > 0; },
+        [&](int i) { return x.missing_cells(0, first + i) >= least_missing; },
         [&](int i, int rank) {
           if (list != nullptr) list[counts[index] + rank] = first + i;
         });

@@ -1,0 +1,281 @@
+// A warp's rows of a tile, from the data to their responsibilities, with no barrier. Lane 4 g + t has rows g,
+// g + 8 and so on, columns t, t + 4 and so on, and components 2t and 2t + 1 of each 8.
+#pragma once
+
+#include "cuda/gmm/form.cuh"
+
+namespace lockstep::ops::cuda {
+
+template <class Form>
+class WarpRows {
+ public:
+  /// `first` is the tile's first row.
+  __device__ WarpRows(const LiftedPass& op, int member, double* tile, Index first)
+      : op_(op),
+        shape_(op.mixtures.shape),
+        member_(member),
+        thread_(fresh_thread_index()),
+        z_(tile + thread_ / warp_size * 8 * own_rows + lane() / 4),
+        row_(first + thread_ / warp_size * 8 * own_rows + lane() / 4) {}
+
+  /// Rows past the last repeat it, and get no weight.
+  template <class Cell>
+  __device__ __forceinline__ void load() const {
+    constexpr int quads = 16 / own_rows;
+    const Points& x = op_.x;
+    const Cell* rows[own_rows];
+#pragma unroll
+    for (int h = 0; h < own_rows; ++h)
+      rows[h] = static_cast<const Cell*>(x.values) + x.place(member_, lesser(row_ + 8 * h, x.rows - 1), 0);
+    const double* centre = op_.mixtures.centre(member_);
+    for (int first = lane() % 4; first < x.dims; first += 4 * quads) {
+      Cell values[quads][own_rows] = {};
+      double centres[quads] = {};
+#pragma unroll
+      for (int q = 0; q < quads; ++q) {
+        if (first + 4 * q >= x.dims) break;
+        centres[q] = __ldg(centre + first + 4 * q);
+#pragma unroll
+        for (int h = 0; h < own_rows; ++h) values[q][h] = __ldcs(rows[h] + (first + 4 * q) * x.column_stride);
+      }
+#pragma unroll
+      for (int q = 0; q < quads; ++q) {
+        if (first + 4 * q >= x.dims) break;
+#pragma unroll
+        for (int h = 0; h < own_rows; ++h) put(first + 4 * q, h, values[q][h], centres[q]);
+      }
+    }
+    if (lane() % 4 < own_rows) z_[shape_.width() * Form::stride + lane() % 4 * 8] = 1;
+    __syncwarp();
+    if (!shape_.marks_gaps) return;
+    if (lane() % 4 < own_rows) spoil_if_empty(z_ + lane() % 4 * 8, Form::stride, x.dims);
+    __syncwarp();
+  }
+
+  /// The values of one group of components stay in registers. With more, the tile holds the others meanwhile.
+  __device__ __forceinline__ void weigh(const double* coefficients, Totals& totals) {
+    const int t = lane() % 4;
+    const Index own_row = row_ + 8 * t;  // whose totals and scores this lane keeps
+    const bool exists = t < own_rows && own_row < op_.x.rows;
+    const double given_weight = exists ? op_.x.weight(member_, own_row) : 0;
+    const bool hard = op_.hard(member_);
+    const int last = (shape_.component_tiles() - 1) / Form::across * Form::across;
+
+    Each<double> top = filled(-infinity);
+    for (int first = 0; first <= last; first += Form::across) {
+      multiply(coefficients, first);
+      for_each_value(first, [&](int h, int, double value) { top[h] = value > top[h] ? value : top[h]; });
+      if (first < last) store(first);
+    }
+    share_among_quad(top, [](double a, double b) { return greater(a, b); });
+
+    Each<double> sum = filled(0.0);
+    Each<int> label = filled(shape_.components);
+    for (int first = last; first >= 0; first -= Form::across) {
+      if (first < last) fetch(first);
+      if (hard || op_.scores.labels != nullptr)
+        for_each_value(first, [&](int h, int k, double value) {
+          label[h] = value == top[h] ? min(k, label[h]) : label[h];
+        });
+      if (hard) continue;
+      if (op_.x.single) {
+        for_each_value(first,
+                       [&](int h, int, double& value) { sum[h] += value = exp_in_float(value - top[h]); });
+      } else {
+        for_each_value(first, [&](int h, int, double& value) { sum[h] += value = ::exp(value - top[h]); });
+      }
+      if (first > 0) store(first);
+    }
+    share_among_quad(sum, [](double a, double b) { return a + b; });
+    if (hard || op_.scores.labels != nullptr) share_among_quad(label, [](int a, int b) { return min(a, b); });
+
+    // A missing cell that the features do not account for has made all its row's values NaN.
+    const bool counts = exists && pick(top) > -infinity;
+    const double total = hard ? 1 : pick(sum);
+    const double own_scale = given_weight / total;
+    Each<double> scale;
+#pragma unroll
+    for (int h = 0; h < own_rows; ++h) scale[h] = shuffle(own_scale, lane() - t + h);
+    for (int first = 0; first <= last && (op_.partial.sums != nullptr || op_.scores.probabilities != nullptr);
+         first += Form::across) {
+      if (first > 0 && !hard) fetch(first);
+      if (hard) for_each_value(first, [&](int h, int k, double& value) { value = k == label[h] ? 1 : 0; });
+      for_each_value(first, [&](int h, int, double& value) { value *= scale[h]; });
+      op_.partial.sums != nullptr ? store(first) : write_probabilities(first);
+    }
+    __syncwarp();
+    if (t < own_rows && !(pick(top) > -infinity)) clear_row(t);
+    if (!counts) return;
+    const double log_density = pick(top) + ::log(total);
+    totals.add({given_weight * log_density, given_weight});
+    if (op_.scores.labels != nullptr) op_.scores.labels[own_row] = pick(label);
+    if (op_.scores.log_densities != nullptr) op_.scores.log_densities[own_row] = log_density;
+  }
+
+ private:
+  static constexpr int own_rows = Form::rows / tile_warps / 8;
+  /// Steps of coefficients in registers or on their way: about 250 cycles of products where the warp has
+  /// them.
+  static constexpr int ahead = Form::blocks == 1              ? greater(16 / (own_rows * Form::across), 1)
+                               : Form::across * own_rows <= 8 ? 2
+                                                              : 1;
+
+  template <class T>
+  using Each = std::array<T, own_rows>;
+
+  template <class T>
+  __device__ static Each<T> filled(T value) {
+    Each<T> values;
+    for (T& own : values) own = value;
+    return values;
+  }
+
+  [[nodiscard]] __device__ int lane() const { return thread_ % warp_size; }
+
+  /// The lane's own row's.
+  template <class T>
+  __device__ T pick(const Each<T>& values) const {
+    T value = values[0];
+#pragma unroll
+    for (int h = 1; h < own_rows; ++h) value = lane() % 4 == h ? values[h] : value;
+    return value;
+  }
+
+  template <class T, class Combine>
+  __device__ void share_among_quad(Each<T>& values, const Combine& combine) const {
+#pragma unroll
+    for (int i = 0; i < 2 * own_rows; ++i)
+      values[i / 2] = combine(values[i / 2], shuffle(values[i / 2], lane() ^ (1 + i % 2)));
+  }
+
+  __device__ static double exp_in_float(double value) {
+    float power = static_cast<float>(value) * 1.44269504F;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
+    return power;
+  }
+
+  __device__ __forceinline__ void put(int column, int h, double value, double centre) const {
+    double* z = z_ + column * Form::stride + 8 * h;
+    if (!shape_.marks_gaps) {
+      *z = value - centre;
+      return;
+    }
+    *z = isnan(value) ? 0 : value - centre;
+    z[shape_.dims * Form::stride] = isnan(value) ? 1 : 0;
+  }
+
+  __device__ void clear_row(int h) const {
+    for (int j = 0; j <= shape_.width() + 8 * shape_.component_tiles(); ++j) z_[j * Form::stride + 8 * h] = 0;
+  }
+
+  /// Calls f(row, component, value).
+  template <class F>
+  __device__ __forceinline__ void for_each_value(int first_tile, const F& f) {
+#pragma unroll
+    for (int n = 0; n < Form::across; ++n) {
+#pragma unroll
+      for (int i = 0; i < 2 * own_rows; ++i)
+        f(i / 2, (first_tile + n) * 8 + lane() % 4 * 2 + i % 2, values_[i / 4][n][i % 4]);
+    }
+  }
+
+  /// Calls f(place in the tile, value), but not past the last tile of components.
+  template <class F>
+  __device__ __forceinline__ void for_each_place(int first_tile, const F& f) {
+    double* shares = z_ + (shape_.width() + 1 + first_tile * 8 + lane() % 4 * 2) * Form::stride;
+#pragma unroll
+    for (int n = 0; n < Form::across; ++n) {
+      const bool exists = first_tile + n < shape_.component_tiles();
+#pragma unroll
+      for (int i = 0; i < 2 * own_rows; ++i)
+        f(exists, shares + (8 * n + i % 2) * Form::stride + i / 2 * 8, values_[i / 4][n][i % 4]);
+    }
+  }
+  __device__ __forceinline__ void store(int first_tile) {
+    for_each_place(first_tile, [](bool exists, double* place, double value) {
+      if (exists) *place = value;
+    });
+  }
+  __device__ __forceinline__ void fetch(int first_tile) {
+    for_each_place(first_tile,
+                   [](bool exists, const double* place, double& value) { value = exists ? *place : 0; });
+  }
+
+  __device__ __forceinline__ void write_probabilities(int first_tile) {
+    double* out = op_.scores.probabilities + row_ * shape_.components;
+    const auto rows_left = static_cast<int>(lesser<Index>(op_.x.rows - row_, Form::rows));
+    for_each_value(first_tile, [&](int h, int k, double value) {
+      if (8 * h < rows_left && k < shape_.components) out[8 * h * shape_.components + k] = value;
+    });
+  }
+
+  /// The log-densities. A step is 4 columns by 2 slots, which is a cell of coefficients for each tile of
+  /// components. Components past the last have a constant of minus infinity.
+  __device__ __forceinline__ void multiply(const double* coefficients, int first_tile) {
+    const int t = lane() % 4;
+
+    const int pairs = shape_.slot_pairs();
+    const int steps = (shape_.width() + 3) / 4 * pairs;
+    const double* cells = coefficients + (first_tile * Lifting::cell + t * 8 + lane() / 4);
+    double2 b[ahead][Form::across];
+    const auto request = [&](int step, int n, double2& out) {
+      const double* own = cells + Index{min(step, steps - 1)} * shape_.step_stride() + n * Lifting::cell;
+      out = {__ldg(own), __ldg(own + Lifting::cell / 2)};
+    };
+#pragma unroll
+    for (int i = 0; i < ahead * Form::across; ++i)
+      request(i / Form::across, i % Form::across, b[i / Form::across][i % Form::across]);
+    const double* constants = coefficients + shape_.at_one(0);
+    for_each_value(first_tile, [&](int, int k, double& value) {
+      value = k < shape_.components ? __ldg(constants + k) : -infinity;
+    });
+
+    const int ones = shape_.width() * Form::stride;
+    const auto after = [&](int line) { return line + Form::stride == ones ? 0 : line + Form::stride; };
+    int column = t * Form::stride;
+    int odd = 0;
+    int pair = 0;
+    Each<double> own{};
+    const auto step = [&](int index, double2(&cell)[Form::across]) {
+      // A column's first step is with the ones and with itself. Columns past the last have coefficients of 0.
+      const int even = pair == 0 ? ones : after(odd);
+      odd = pair == 0 ? min(column, ones - Form::stride) : after(even);
+      column += pair == 0 ? 4 * Form::stride : 0;
+      double a[own_rows / 2][4];
+#pragma unroll
+      for (int h = 0; h < own_rows; ++h) {
+        const double partner = z_[odd + 8 * h];
+        own[h] = pair == 0 ? partner : own[h];
+        a[h / 2][h % 2] = own[h] * z_[even + 8 * h];
+        a[h / 2][2 + h % 2] = own[h] * partner;
+      }
+      pair = pair + 1 == pairs ? 0 : pair + 1;
+#pragma unroll
+      for (int n = 0; n < Form::across; ++n) {
+#pragma unroll
+        for (int m = 0; m < own_rows / 2; ++m) multiply_add<Form::tensor_cores>(values_[m][n], a[m], cell[n]);
+        request(index + ahead, n, cell[n]);
+      }
+    };
+    int first = 0;
+#pragma unroll 1
+    for (; first + ahead <= steps; first += ahead) {
+#pragma unroll
+      for (int i = 0; i < ahead; ++i) step(first + i, b[i]);
+    }
+#pragma unroll
+    for (int i = 0; i < ahead - 1; ++i) {
+      if (first + i < steps) step(first + i, b[i]);
+    }
+  }
+
+  const LiftedPass& op_;
+  const Lifting& shape_;
+  int member_;
+  int thread_;
+  double* z_;
+  Index row_;
+  double values_[own_rows / 2][Form::across][4] = {};
+};
+
+}  // namespace lockstep::ops::cuda
