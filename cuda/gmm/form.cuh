@@ -25,6 +25,7 @@ __device__ __forceinline__ int fresh_thread_index() {
 template <int Rows, int Across, int Down, int Blocks, bool TensorCores = true>
 struct Form {
   static constexpr int rows = Rows;
+  static constexpr int lane_rows = Rows / tile_warps / 8;
   static constexpr int stride = Tiling{Rows}.stride();
   static constexpr int across = Across;
   static constexpr int down = Down;

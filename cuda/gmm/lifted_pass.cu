@@ -1,6 +1,7 @@
 // The lifted pass. Where a tile fits in shared memory, and there is room for every block to have its own
 // sums, one kernel does it all. Otherwise one kernel weighs a wave of tiles, and another shares their sums
 // among all blocks.
+#include "cuda/gmm/load.cuh"
 #include "cuda/gmm/sums.cuh"
 #include "cuda/gmm/weigh.cuh"
 #include "cuda/kernels.hpp"
@@ -13,22 +14,13 @@ __device__ bool takes_part(const LiftedPass& op, int member) {
   return status.running() && status.tier != Tier::centred;
 }
 
-/// Has the second-level cache fetch a later tile, if its cells lie together.
-__device__ __forceinline__ void prefetch_tile(const Points& x, int member, Index first, int rows) {
-  if (first + rows > x.rows || x.row_stride != x.dims) return;
-  const int bytes = x.single ? 4 : 8;
-  const char* cells = static_cast<const char*>(x.values) + x.place(member, first, 0) * bytes;
-  for (int at = fresh_thread_index() * 128; at < rows * x.dims * bytes; at += tile_threads * 128)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(cells + at));
-}
-
+/// The columns before `loaded` are in the tile already.
 template <class Form>
 __device__ __forceinline__ void weigh_tile(const LiftedPass& op, int member, const double* coefficients,
-                                           double* tile, Index first, Totals& totals) {
-  WarpRows<Form> rows(op, member, tile, first);
-  op.x.single ? rows.template load<float>() : rows.template load<double>();
+                                           double* tile, Index first, int loaded, Totals& totals) {
+  load_rows<Form>(op, member, tile, first, loaded);
   prefetch_tile(op.x, member, first + Index{op.partial.totalled_parts} * Form::rows, Form::rows);
-  rows.weigh(coefficients, totals);
+  WarpRows<Form>(op, member, tile, first).weigh(coefficients, totals);
 }
 
 __device__ void add_totals(Totals own, Totals& out) {
@@ -74,11 +66,20 @@ __global__ void __launch_bounds__(tile_threads, Form::blocks)
   if (keeps)
     sums.open(shape, plan, warp_index() % plan.items(), op.partial.of(shape, member, part), slice == 0);
   Totals totals{};
+  // A block that is alone has no other to hide its loads, so it asks for the next tile's first floats during
+  // the sums.
+  constexpr int early_quads = 16;
+  const bool asks_early = Form::blocks == 1 && plan.can_keep && op.x.single;
+  CellBatch<Form, float, early_quads> early;
+  if (asks_early) early.request(op.x, member, Index{part} * Form::rows, 0);
   // The warps with more work change from tile to tile, since each warp is tied to one tensor core.
   int turn = warp_index();
   for (Index first = Index{part} * Form::rows; first < op.x.rows;
        first += Index{op.partial.parts} * Form::rows, turn += 2) {
-    weigh_tile<Form>(op, member, coefficients, tile, first, totals);
+    if (asks_early) early.put(op, member, tile, 0);
+    weigh_tile<Form>(op, member, coefficients, tile, first, asks_early ? 4 * early_quads : 0, totals);
+    early = {};
+    if (asks_early) early.request(op.x, member, first + Index{op.partial.parts} * Form::rows, 0);
     __syncthreads();
     if (keeps) {
       if (slice < plan.slices) sums.add(tile + slice * slice_rows, slice_rows);
@@ -109,7 +110,7 @@ __global__ void __launch_bounds__(tile_threads, Form::blocks)
   if (!takes_part(op, member)) return;
   Totals totals{};
   weigh_tile<Form>(op, member, op.mixtures.densities(member).coefficients, spilled_tile(op, blockIdx.x),
-                   first + Index{blockIdx.x} * Form::rows, totals);
+                   first + Index{blockIdx.x} * Form::rows, 0, totals);
   add_totals(totals, op.partial.totals_of(member, blockIdx.x));
 }
 

@@ -10,7 +10,7 @@ template <class Form>
 struct SumPlan {
   static constexpr int across = lesser(Form::across, 4);
   /// Whether a block of sums fits in registers beside the log-densities.
-  static constexpr bool can_keep = Form::blocks == 1 || Form::down * across <= 4;
+  static constexpr bool can_keep = Form::down * across * Form::blocks <= 8;
 
   int feature_tiles;
   int component_groups;

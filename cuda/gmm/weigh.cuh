@@ -1,5 +1,5 @@
-// A warp's rows of a tile, from the data to their responsibilities, with no barrier. Lane 4 g + t has rows g,
-// g + 8 and so on, columns t, t + 4 and so on, and components 2t and 2t + 1 of each 8.
+// A warp's rows of a tile, from z to their responsibilities, with no barrier. Lane 4 g + t has rows g, g + 8
+// and so on, columns t, t + 4 and so on, and components 2t and 2t + 1 of each 8.
 #pragma once
 
 #include "cuda/gmm/form.cuh"
@@ -17,40 +17,6 @@ class WarpRows {
         thread_(fresh_thread_index()),
         z_(tile + thread_ / warp_size * 8 * own_rows + lane() / 4),
         row_(first + thread_ / warp_size * 8 * own_rows + lane() / 4) {}
-
-  /// Rows past the last repeat it, and get no weight.
-  template <class Cell>
-  __device__ __forceinline__ void load() const {
-    constexpr int quads = 16 / own_rows;
-    const Points& x = op_.x;
-    const Cell* rows[own_rows];
-#pragma unroll
-    for (int h = 0; h < own_rows; ++h)
-      rows[h] = static_cast<const Cell*>(x.values) + x.place(member_, lesser(row_ + 8 * h, x.rows - 1), 0);
-    const double* centre = op_.mixtures.centre(member_);
-    for (int first = lane() % 4; first < x.dims; first += 4 * quads) {
-      Cell values[quads][own_rows] = {};
-      double centres[quads] = {};
-#pragma unroll
-      for (int q = 0; q < quads; ++q) {
-        if (first + 4 * q >= x.dims) break;
-        centres[q] = __ldg(centre + first + 4 * q);
-#pragma unroll
-        for (int h = 0; h < own_rows; ++h) values[q][h] = __ldcs(rows[h] + (first + 4 * q) * x.column_stride);
-      }
-#pragma unroll
-      for (int q = 0; q < quads; ++q) {
-        if (first + 4 * q >= x.dims) break;
-#pragma unroll
-        for (int h = 0; h < own_rows; ++h) put(first + 4 * q, h, values[q][h], centres[q]);
-      }
-    }
-    if (lane() % 4 < own_rows) z_[shape_.width() * Form::stride + lane() % 4 * 8] = 1;
-    __syncwarp();
-    if (!shape_.marks_gaps) return;
-    if (lane() % 4 < own_rows) spoil_if_empty(z_ + lane() % 4 * 8, Form::stride, x.dims);
-    __syncwarp();
-  }
 
   /// The values of one group of components stay in registers. With more, the tile holds the others meanwhile.
   __device__ __forceinline__ void weigh(const double* coefficients, Totals& totals) {
@@ -113,7 +79,7 @@ class WarpRows {
   }
 
  private:
-  static constexpr int own_rows = Form::rows / tile_warps / 8;
+  static constexpr int own_rows = Form::lane_rows;
   /// Steps of coefficients in registers or on their way: about 250 cycles of products where the warp has
   /// them.
   static constexpr int ahead = Form::blocks == 1              ? greater(16 / (own_rows * Form::across), 1)
@@ -152,16 +118,6 @@ class WarpRows {
     float power = static_cast<float>(value) * 1.44269504F;
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
     return power;
-  }
-
-  __device__ __forceinline__ void put(int column, int h, double value, double centre) const {
-    double* z = z_ + column * Form::stride + 8 * h;
-    if (!shape_.marks_gaps) {
-      *z = value - centre;
-      return;
-    }
-    *z = isnan(value) ? 0 : value - centre;
-    z[shape_.dims * Form::stride] = isnan(value) ? 1 : 0;
   }
 
   __device__ void clear_row(int h) const {
@@ -216,37 +172,53 @@ class WarpRows {
 
     const int pairs = shape_.slot_pairs();
     const int steps = (shape_.width() + 3) / 4 * pairs;
-    const double* cells = coefficients + (first_tile * Lifting::cell + t * 8 + lane() / 4);
+    const auto* cells = reinterpret_cast<const double2*>(coefficients + first_tile * Lifting::cell) + lane();
     double2 b[ahead][Form::across];
-    const auto request = [&](int step, int n, double2& out) {
-      const double* own = cells + Index{min(step, steps - 1)} * shape_.step_stride() + n * Lifting::cell;
-      out = {__ldg(own), __ldg(own + Lifting::cell / 2)};
+    const auto cells_at = [&](int step) {
+      const double2* own = cells + Index{min(step, steps - 1)} * (shape_.step_stride() / 2);
+      asm("" : "+l"(own));  // so that each tile's place is a constant from here
+      return own;
     };
 #pragma unroll
-    for (int i = 0; i < ahead * Form::across; ++i)
-      request(i / Form::across, i % Form::across, b[i / Form::across][i % Form::across]);
-    const double* constants = coefficients + shape_.at_one(0);
-    for_each_value(first_tile, [&](int, int k, double& value) {
-      value = k < shape_.components ? __ldg(constants + k) : -infinity;
-    });
+    for (int i = 0; i < ahead; ++i) {
+      const double2* own = cells_at(i);
+#pragma unroll
+      for (int n = 0; n < Form::across; ++n) b[i][n] = __ldg(own + n * warp_size);
+    }
+    const auto* constants =
+        reinterpret_cast<const double2*>(coefficients + shape_.at_one(8 * first_tile)) + t;
+#pragma unroll
+    for (int n = 0; n < Form::across; ++n) {
+      const double2 two = __ldg(constants + 4 * n);
+      const int left = shape_.components - 8 * (first_tile + n) - 2 * t;
+#pragma unroll
+      for (int i = 0; i < 2 * own_rows; ++i)
+        values_[i / 4][n][i % 4] = i % 2 >= left ? -infinity : i % 2 == 0 ? two.x : two.y;
+    }
 
-    const int ones = shape_.width() * Form::stride;
-    const auto after = [&](int line) { return line + Form::stride == ones ? 0 : line + Form::stride; };
-    int column = t * Form::stride;
-    int odd = 0;
+    // Columns of the tile, in bytes.
+    constexpr unsigned line = Form::stride * sizeof(double);
+    const unsigned ones = shape_.width() * line;
+    const auto after = [&](unsigned column) { return min(column + line, column + line - ones); };
+    const auto read = [&](unsigned column, int h) {
+      return reinterpret_cast<const double*>(reinterpret_cast<const char*>(z_) + column)[8 * h];
+    };
+    unsigned column = t * line;
+    unsigned odd = 0;
     int pair = 0;
     Each<double> own{};
     const auto step = [&](int index, double2(&cell)[Form::across]) {
       // A column's first step is with the ones and with itself. Columns past the last have coefficients of 0.
-      const int even = pair == 0 ? ones : after(odd);
-      odd = pair == 0 ? min(column, ones - Form::stride) : after(even);
-      column += pair == 0 ? 4 * Form::stride : 0;
+      const unsigned even = pair == 0 ? ones : after(odd);
+      odd = pair == 0 ? min(column, ones - line) : after(even);
+      column += pair == 0 ? 4 * line : 0;
+      const double2* later = cells_at(index + ahead);
       double a[own_rows / 2][4];
 #pragma unroll
       for (int h = 0; h < own_rows; ++h) {
-        const double partner = z_[odd + 8 * h];
+        const double partner = read(odd, h);
         own[h] = pair == 0 ? partner : own[h];
-        a[h / 2][h % 2] = own[h] * z_[even + 8 * h];
+        a[h / 2][h % 2] = own[h] * read(even, h);
         a[h / 2][2 + h % 2] = own[h] * partner;
       }
       pair = pair + 1 == pairs ? 0 : pair + 1;
@@ -254,7 +226,7 @@ class WarpRows {
       for (int n = 0; n < Form::across; ++n) {
 #pragma unroll
         for (int m = 0; m < own_rows / 2; ++m) multiply_add<Form::tensor_cores>(values_[m][n], a[m], cell[n]);
-        request(index + ahead, n, cell[n]);
+        cell[n] = __ldg(later + n * warp_size);
       }
     };
     int first = 0;

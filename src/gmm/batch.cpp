@@ -42,6 +42,8 @@ Batch::Batch(Runtime& runtime, const ops::Lifting& shape, const Frame& frame, bo
 void Batch::start(const std::vector<Mixture>& starts, ops::Tier tier, const Rules& rules) {
   const ops::Lifting& shape = mixtures_.shape;
   const Index size = ops::Parameters::size(shape);
+  // A GPU lifts in double either way, and need not repeat a pass to find that out.
+  if (runtime_.traits().is_gpu) tier = ops::Tier::lifted_double;
   std::vector<ops::Status> statuses(starts.size());
   std::vector<double> values(2 * starts.size() * size);
   std::vector<double> references;
@@ -51,9 +53,9 @@ void Batch::start(const std::vector<Mixture>& starts, ops::Tier tier, const Rule
     for (Index k = 0; k < shape.components; ++k)
       references.insert(references.end(), centre, centre + shape.dims);
     if (!mixture.empty()) write_parameters(mixture, shape, {&values[(2 * member + 1) * size], shape});
-    // A GPU lifts in double either way, and need not repeat a pass to find that out.
     statuses[member] = {.stage = mixture.empty() ? ops::Stage::finished : ops::Stage::running,
-                        .tier = runtime_.traits().is_gpu ? ops::Tier::lifted_double : tier,
+                        .tier = tier,
+                        .least_tier = tier,
                         .iteration = rules.opening == Opening::none ? 0 : -1};
   }
   set_statuses(statuses);

@@ -168,16 +168,19 @@ struct UpdateComponents {
       if (f.slot == 0) own.densities.means[Densities::at(own.k, j, dims)] = own.mean()[j];
       // A gap takes back its column's share of the constant.
       if (f.slot == 0 && shape().marks_gaps) {
-        coefficients[shape().at(own.k, shape().gap(j))] =
+        coefficients[shape().coefficient_at(own.k, shape().gap(j))] =
             live ? 0.5 * (own.precision(j) * offset(j) * offset(j) - own.precision(dims + j) + log_two_pi)
                  : 0;
       }
-      coefficients[shape().at(own.k, f)] = !live         ? 0
-                                           : f.slot == 0 ? own.precision_times(j, offset)
-                                           : f.slot == 1 ? -0.5 * own.precision(shape().diagonal(j))
-                                                         : -own.precision(shape().partner(f) * dims + j);
+      coefficients[shape().coefficient_at(own.k, f)] = !live         ? 0
+                                                       : f.slot == 0 ? own.precision_times(j, offset)
+                                                       : f.slot == 1
+                                                           ? -0.5 * own.precision(shape().diagonal(j))
+                                                           : -own.precision(shape().partner(f) * dims + j);
     });
-    return 0.5 * team.sum(dims, [&](int j) { return offset(j) * coefficients[shape().at(own.k, {0, j})]; });
+    return 0.5 * team.sum(dims, [&](int j) {
+      return offset(j) * coefficients[shape().coefficient_at(own.k, {0, j})];
+    });
   }
 
   /// The expected log-density differs from that at the mean precision by a constant. Tied, diagonal and
@@ -222,9 +225,11 @@ struct UpdateComponents {
     });
     const bool in_range = team.sum(dims, precision) < 1e12;
     note.moved_far = !(distance <= 1e4 * spread);
-    note.tier = in_range && spread + distance <= float_limit        ? Tier::lifted_float
-                : distance <= greater(distance_limit, 100 * spread) ? Tier::lifted_double
-                                                                    : Tier::centred;
+    // Going back to floats takes a margin, so that passes are not repeated at every turn.
+    const bool returns = estimator.mixtures.statuses[own.member].tier != Tier::lifted_float;
+    note.tier = in_range && spread + distance <= (returns ? 0.8 : 1) * float_limit ? Tier::lifted_float
+                : distance <= greater(distance_limit, 100 * spread)                ? Tier::lifted_double
+                                                                                   : Tier::centred;
   }
 };
 

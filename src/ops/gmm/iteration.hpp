@@ -74,7 +74,8 @@ struct FinishIteration {
       if (k > 0) return;
       status.copy ^= 1;
       status.penalty = penalty;
-      status.tier = greater(tier, needed);
+      // Centred sums have moved their references, so that tier is for good.
+      status.tier = tier == Tier::centred ? tier : greater(status.least_tier, needed);
       if (!given && ++status.iteration > max_iterations) status.stage = Stage::finished;
     });
   }

@@ -14,7 +14,7 @@ struct Feature {
 };
 
 /// Where a block of coefficients or of sums keeps each component's value for each feature. The order is the
-/// one in which tensor cores take them: [2 slots][4 columns][8 components] make a cell.
+/// one in which tensor cores take them, in cells of 8 components by 4 columns by 2 slots.
 struct Lifting {
   static constexpr int cell = 64;
   int dims;
@@ -47,9 +47,15 @@ struct Lifting {
   /// The cells of all components for one 4 columns and 2 slots lie together.
   [[nodiscard]] LOCKSTEP_SHARED int step_stride() const { return component_tiles() * cell; }
 
+  [[nodiscard]] LOCKSTEP_SHARED Index cell_of(int k, Feature f) const {
+    return Index{f.column / 4 * slot_pairs() + f.slot / 2} * step_stride() + k / 8 * cell;
+  }
+  /// Of a sum. Within a cell, each order gives a GPU's lanes neighbouring pairs.
   [[nodiscard]] LOCKSTEP_SHARED Index at(int k, Feature f) const {
-    return Index{f.column / 4 * slot_pairs() + f.slot / 2} * step_stride() +
-           (k / 8 * cell + f.slot % 2 * 32 + f.column % 4 * 8 + k % 8);
+    return cell_of(k, f) + (f.slot % 2 * 32 + f.column % 4 * 8 + k % 8);
+  }
+  [[nodiscard]] LOCKSTEP_SHARED Index coefficient_at(int k, Feature f) const {
+    return cell_of(k, f) + (k % 8 * 8 + f.column % 4 * 2 + f.slot % 2);
   }
   /// The feature 1, whose coefficient is the constant and whose sum is the count. Kernels that take cells
   /// four at a time may read on into three of zeros before it.

@@ -20,6 +20,8 @@ struct Status {
   static constexpr int remembered = 64;
   Stage stage = Stage::finished;
   Tier tier = Tier::lifted_float;
+  Tier least_tier = Tier::lifted_float;  ///< That the data allows.
+
   std::int32_t iteration = 0;               ///< -1 during an opening step, whose score is not comparable.
   std::int32_t copy = 0;                    ///< Which of the two sets of parameters is current.
   std::int32_t repeats = 0;                 ///< Of the present pass.

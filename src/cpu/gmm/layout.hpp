@@ -1,0 +1,98 @@
+// How a CPU lays out the tiles and features of a lifted pass.
+#pragma once
+
+#include <hwy/highway.h>
+
+#include <vector>
+
+#include "ops/gmm/pass.hpp"
+
+namespace lockstep::ops::cpu {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+inline constexpr int lanes = hn::MaxLanes(hn::ScalableTag<T>());
+
+// A block of sums fills 24 of 32 registers, or 12 of 16: `block` scalars by `across` vectors.
+inline constexpr int block = 4;
+inline constexpr int across = HWY_TARGET <= HWY_AVX3 ? 6 : 3;
+
+/// Rows of a tile: enough to repay adding across a vector, and few enough for the nearest cache.
+template <class T>
+inline constexpr int tile_rows = 1536 / sizeof(T);
+/// Between its columns, which so fall on different cache sets.
+template <class T>
+inline constexpr int tile_stride = tile_rows<T> + 64 / sizeof(T);
+
+/// sums[i][v] += scalars[i] vectors[v], over `count` steps.
+template <int Across, class T, class Vector>
+HWY_INLINE void add_outer_products(Vector (&sums)[block][Across], int count, const T* scalars,
+                                   Index scalar_step, const T* vectors, Index vector_step) {
+  const hn::ScalableTag<T> tag;
+  for (int step = 0; step < count; ++step, scalars += scalar_step, vectors += vector_step) {
+    Vector values[Across];
+    LOCKSTEP_UNROLL
+    for (int v = 0; v < Across; ++v) values[v] = hn::Load(tag, vectors + v * lanes<T>);
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < block; ++i) {
+      const Vector scalar = hn::Set(tag, scalars[i]);
+      LOCKSTEP_UNROLL
+      for (int v = 0; v < Across; ++v) sums[i][v] = hn::MulAdd(scalar, values[v], sums[i][v]);
+    }
+  }
+}
+
+/// out[i][v] becomes, or gains, the sum of those products.
+template <int Across, class T>
+HWY_INLINE void multiply_block(int count, const T* scalars, Index scalar_step, const T* vectors,
+                               Index vector_step, bool adds, T* out, Index out_step) {
+  const hn::ScalableTag<T> tag;
+  hn::Vec<decltype(tag)> sums[block][Across];
+  LOCKSTEP_UNROLL
+  for (int i = 0; i < block; ++i) {
+    LOCKSTEP_UNROLL
+    for (int v = 0; v < Across; ++v) sums[i][v] = hn::Zero(tag);
+  }
+  add_outer_products(sums, count, scalars, scalar_step, vectors, vector_step);
+  LOCKSTEP_UNROLL
+  for (int i = 0; i < block; ++i) {
+    LOCKSTEP_UNROLL
+    for (int v = 0; v < Across; ++v) {
+      T* own = out + i * out_step + v * lanes<T>;
+      hn::Store(adds ? hn::Add(sums[i][v], hn::Load(tag, own)) : sums[i][v], tag, own);
+    }
+  }
+}
+
+/// A feature as two columns of the tile, whose last column is ones.
+struct Term {
+  int left;
+  int right;
+  Feature feature;  ///< With a slot of -1 for the feature 1.
+
+  [[nodiscard]] Index sum_at(const Lifting& shape, int k) const {
+    return feature.slot < 0 ? shape.at_one(k) : shape.at(k, feature);
+  }
+  [[nodiscard]] Index coefficient_at(const Lifting& shape, int k) const {
+    return feature.slot < 0 ? shape.at_one(k) : shape.coefficient_at(k, feature);
+  }
+};
+
+/// In an order that uses few columns at a time. The last is the feature 1.
+inline std::vector<Term> list_terms(const Lifting& shape) {
+  std::vector<Term> terms;
+  for (int first = 0; first < shape.dims; first += 4) {
+    for (int slot = 0; slot < 2 * shape.slot_pairs(); ++slot) {
+      for (int j = first; j < std::min(first + 4, shape.dims) && slot * shape.dims + j < shape.features();
+           ++j)
+        terms.push_back({j, slot == 0 ? shape.width() : shape.partner({slot, j}), {slot, j}});
+    }
+  }
+  for (int j = 0; shape.marks_gaps && j < shape.dims; ++j)
+    terms.push_back({shape.gap(j).column, shape.width(), shape.gap(j)});
+  terms.push_back({shape.width(), shape.width(), {-1, 0}});
+  return terms;
+}
+
+}  // namespace lockstep::ops::cpu

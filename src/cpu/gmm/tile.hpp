@@ -1,0 +1,287 @@
+// A tile of a lifted pass, with rows along the vectors. Both products make their features a few at a time, in
+// the nearest cache, and use each for every component.
+#pragma once
+
+#include <numbers>
+
+#include "cpu/gmm/sparse_sums.hpp"
+#include "ops/math.hpp"
+
+#include <hwy/contrib/math/math-inl.h>
+
+namespace lockstep::ops::cpu {
+
+/// e^x = 2^k e^r, as ops::exp has it but fused and with no care for the ends of the range. Highway's takes
+/// three times as long.
+template <class T, class Vector>
+HWY_INLINE Vector exp_of(Vector x) {
+  const hn::ScalableTag<T> tag;
+  const hn::RebindToSigned<decltype(tag)> bits;
+  constexpr int mantissa = std::numeric_limits<T>::digits - 1;
+  constexpr int degree = sizeof(T) == 4 ? 6 : 12;
+  const auto constant = [&](double value) HWY_ATTR { return hn::Set(tag, static_cast<T>(value)); };
+  const Vector rounder = constant(1.5 * (std::int64_t{1} << mantissa));
+  const Vector shifted = hn::MulAdd(x, constant(std::numbers::log2e), rounder);
+  const Vector k = hn::Sub(shifted, rounder);
+  const Vector r = hn::NegMulAdd(k, constant(ln2_low), hn::NegMulAdd(k, constant(ln2_high), x));
+  double factorial = 1;
+  LOCKSTEP_UNROLL
+  for (int n = 2; n <= degree; ++n) factorial *= n;
+  Vector series = constant(1 / factorial);
+  LOCKSTEP_UNROLL
+  for (int n = degree; n > 0; factorial /= n--) series = hn::MulAdd(series, r, constant(n / factorial));
+  return hn::BitCast(tag,
+                     hn::Add(hn::BitCast(bits, series), hn::ShiftLeft<mantissa>(hn::BitCast(bits, shifted))));
+}
+
+/// One thread's work on one part of a member's rows.
+template <class T>
+class Tile {
+ public:
+  static constexpr int strip_rows = across * lanes<T>;
+  static constexpr int stride = tile_stride<T>;
+  static constexpr int weighed_features = 16384 / (strip_rows * sizeof(T));
+  static constexpr int summed_features = 12;
+
+  static Index size(const Lifting& shape) {
+    return Index{stride} * (shape.width() + 1 + shape.components + block + summed_features + 3) +
+           16384 / sizeof(T);
+  }
+
+  Tile(const LiftedPass& op, int member, const std::vector<Term>& terms, const T* packed, T* memory)
+      : op_(op),
+        shape_(op.mixtures.shape),
+        member_(member),
+        terms_(terms),
+        packed_(packed),
+        z_(memory),
+        shares_(z_ + Index{shape_.width() + 1} * stride),
+        weights_(shares_ + Index{shape_.components + block} * stride),
+        log_densities_(weights_ + stride),
+        labels_(log_densities_ + stride),
+        features_(labels_ + stride) {
+    std::fill_n(z_ + Index{shape_.width()} * stride, stride, 1);
+  }
+
+  void add(Index first, int count, Totals& totals, double* sums, SparseSums<T>& sparse) {
+    rows_ = static_cast<int>(divide_up(count, strip_rows)) * strip_rows;
+    op_.x.single ? load<float>(first, count) : load<double>(first, count);
+    if (shape_.marks_gaps) mark_gaps();
+    weigh();
+    normalise();
+    report(first, count, totals);
+    if (sums != nullptr && !sparse.add(z_, shares_, weights_, rows_)) sum(sums);
+  }
+
+ private:
+  using Vector = hn::Vec<hn::ScalableTag<T>>;
+  static constexpr hn::ScalableTag<T> tag{};
+
+  template <class Cell>
+  void load(Index first, int count) {
+    const Points& x = op_.x;
+    const Cell* cells = static_cast<const Cell*>(x.values) + x.place(member_, first, 0);
+    const double* centre = op_.mixtures.centre(member_);
+    const auto load_block = [&](int begin, int end, int first_column, int end_column) {
+      for (int j = first_column; j < end_column; ++j) {
+        const Cell* __restrict column = cells + j * x.column_stride;
+        T* __restrict out = z_ + Index{j} * stride;
+        const double own = centre[j];
+        for (int i = begin; i < end; ++i) out[i] = static_cast<T>(column[i * x.row_stride] - own);
+      }
+    };
+    const int turned_columns = x.column_stride == 1 && x.row_stride != 1 ? x.dims / 4 * 4 : 0;
+    const int turned_rows = count / 4 * 4;
+    for (int i = 0; i < turned_rows && turned_columns > 0; i += 4) {
+      for (int j = 0; j < turned_columns; j += 4)
+        turn_square(cells + i * x.row_stride + j, x.row_stride, centre + j, z_ + Index{j} * stride + i);
+    }
+    load_block(turned_rows, count, 0, turned_columns);
+    load_block(0, count, turned_columns, x.dims);
+    for (int j = 0; j < x.dims; ++j)
+      std::fill(z_ + Index{j} * stride + count, z_ + Index{j} * stride + rows_, 0);
+    for (int i = 0; i < rows_; ++i)
+      weights_[i] = i < count ? static_cast<T>(x.weight(member_, first + i)) : 0;
+  }
+
+  /// Four rows by four columns of a row-major matrix, less the centre.
+  template <class Cell>
+  HWY_INLINE static void turn_square(const Cell* cells, Index row_stride, const double* centre, T* out) {
+    using Cells [[gnu::vector_size(4 * sizeof(Cell)), gnu::aligned(1), gnu::may_alias]] = Cell;
+    using Doubles [[gnu::vector_size(4 * sizeof(double)), gnu::aligned(1), gnu::may_alias]] = double;
+    using Four [[gnu::vector_size(4 * sizeof(T)), gnu::aligned(1), gnu::may_alias]] = T;
+    Four rows[4];
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const Doubles wide =
+          __builtin_convertvector(*reinterpret_cast<const Cells*>(cells + i * row_stride), Doubles);
+      rows[i] = __builtin_convertvector(wide - *reinterpret_cast<const Doubles*>(centre), Four);
+    }
+    const Four even[2] = {__builtin_shufflevector(rows[0], rows[1], 0, 4, 2, 6),
+                          __builtin_shufflevector(rows[2], rows[3], 0, 4, 2, 6)};
+    const Four odd[2] = {__builtin_shufflevector(rows[0], rows[1], 1, 5, 3, 7),
+                         __builtin_shufflevector(rows[2], rows[3], 1, 5, 3, 7)};
+    *reinterpret_cast<Four*>(out) = __builtin_shufflevector(even[0], even[1], 0, 1, 4, 5);
+    *reinterpret_cast<Four*>(out + stride) = __builtin_shufflevector(odd[0], odd[1], 0, 1, 4, 5);
+    *reinterpret_cast<Four*>(out + 2 * stride) = __builtin_shufflevector(even[0], even[1], 2, 3, 6, 7);
+    *reinterpret_cast<Four*>(out + 3 * stride) = __builtin_shufflevector(odd[0], odd[1], 2, 3, 6, 7);
+  }
+
+  void mark_gaps() {
+    for (Index j = 0; j < shape_.dims; ++j) {
+      for (T* z = z_ + j * stride; z < z_ + j * stride + rows_; z += lanes<T>) {
+        const Vector value = hn::Load(tag, z);
+        hn::Store(hn::IfThenElseZero(hn::Eq(value, value), value), tag, z);
+        hn::Store(hn::IfThenZeroElse(hn::Eq(value, value), hn::Set(tag, 1)), tag,
+                  z + Index{shape_.dims} * stride);
+      }
+    }
+    for (int i = 0; i < rows_; ++i) spoil_if_empty(z_ + i, stride, shape_.dims);
+  }
+
+  HWY_INLINE void make_feature(const Term& term, int first_row, int rows, T* out) const {
+    const T* left = z_ + Index{term.left} * stride + first_row;
+    const T* right = z_ + Index{term.right} * stride + first_row;
+    for (int i = 0; i < rows; i += strip_rows) {
+      LOCKSTEP_UNROLL
+      for (int v = 0; v < strip_rows; v += lanes<T>)
+        hn::Store(hn::Mul(hn::Load(tag, left + i + v), hn::Load(tag, right + i + v)), tag, out + i + v);
+    }
+  }
+
+  /// shares[k][row] = sum over f of coefficient[k][f] feature[f][row]
+  void weigh() {
+    const auto terms = static_cast<int>(terms_.size());
+    const int each = static_cast<int>(divide_up(terms, divide_up(terms, weighed_features)));
+    for (int first = 0; first < terms; first += each) {
+      const int count = std::min(each, terms - first);
+      for (int row = 0; row < rows_; row += strip_rows) {
+        for (int f = 0; f < count; ++f)
+          make_feature(terms_[first + f], row, strip_rows, features_ + f * strip_rows);
+        for (Index k = 0; k < shape_.components; k += block)
+          multiply_block<across>(count, packed_ + k * terms + Index{first} * block, block, features_,
+                                 strip_rows, first > 0, shares_ + k * stride + row, stride);
+      }
+    }
+  }
+
+  /// A missing cell has made its row's log-densities NaN, and the row gets no share.
+  void normalise() {
+    // Anything smaller would make products subnormal, and slow.
+    const Vector least = hn::Set(tag, sizeof(T) == 4 ? -45 : -300);
+    const Vector one = hn::Set(tag, 1);
+    const bool hard = op_.hard(member_);
+    const Index components = shape_.components;
+    for (int row = 0; row < rows_; row += lanes<T>) {
+      T* shares = shares_ + row;
+      Vector top = hn::Load(tag, shares);
+      Vector label = hn::Zero(tag);
+      const auto complete = hn::Eq(top, top);
+      if (hard || op_.scores.labels != nullptr) {
+        for (Index k = 1; k < components; ++k) {
+          const Vector value = hn::Load(tag, shares + k * stride);
+          label = hn::IfThenElse(hn::Gt(value, top), hn::Set(tag, static_cast<T>(k)), label);
+          top = hn::Max(top, value);
+        }
+      } else {
+        for (Index k = 1; k < components; ++k) top = hn::Max(top, hn::Load(tag, shares + k * stride));
+      }
+      Vector sum = hn::Zero(tag);
+      for (Index k = 0; k < components; ++k) {
+        const Vector below = hn::Sub(hn::Load(tag, shares + k * stride), top);
+        const Vector share = hard ? hn::IfThenElseZero(hn::Eq(label, hn::Set(tag, static_cast<T>(k))), one)
+                                  : hn::IfThenElseZero(hn::Gt(below, least), exp_of<T>(below));
+        hn::Store(share, tag, shares + k * stride);
+        sum = hn::Add(sum, share);
+      }
+      const Vector scale = hn::IfThenElseZero(complete, hn::Div(hn::Load(tag, weights_ + row), sum));
+      for (Index k = 0; k < components; ++k)
+        hn::Store(hn::Mul(hn::Load(tag, shares + k * stride), scale), tag, shares + k * stride);
+      hn::Store(hn::Add(top, hn::Log(tag, sum)), tag, log_densities_ + row);
+      hn::Store(hn::IfThenElse(complete, label, hn::Neg(one)), tag, labels_ + row);
+      if (hn::AllTrue(tag, complete)) continue;
+      for (T* z = z_ + row; z < z_ + Index{shape_.dims} * stride; z += stride)
+        hn::Store(hn::IfThenElseZero(complete, hn::Load(tag, z)), tag, z);
+      hn::Store(hn::IfThenElseZero(complete, hn::Load(tag, weights_ + row)), tag, weights_ + row);
+      hn::Store(hn::IfThenElseZero(complete, hn::Load(tag, log_densities_ + row)), tag, log_densities_ + row);
+    }
+  }
+
+  /// The scores of incomplete rows are overwritten later.
+  void report(Index first, int count, Totals& totals) const {
+    double score = 0;
+    double weight = 0;
+#pragma omp simd reduction(+ : score, weight)
+    for (int i = 0; i < count; ++i) {
+      score += static_cast<double>(weights_[i]) * log_densities_[i];
+      weight += weights_[i];
+    }
+    totals.add({score, weight});
+    const RowScores& scores = op_.scores;
+    if (scores.labels != nullptr) std::copy_n(labels_, count, scores.labels + first);
+    if (scores.log_densities != nullptr) std::copy_n(log_densities_, count, scores.log_densities + first);
+    for (Index i = 0; scores.probabilities != nullptr && i < count; ++i) {
+      for (Index k = 0; k < shape_.components; ++k)
+        scores.probabilities[(first + i) * shape_.components + k] = shares_[k * stride + i];
+    }
+  }
+
+  /// sums[k][f] += sum over rows of shares[k][row] feature[f][row]
+  void sum(double* sums) {
+    const auto terms = static_cast<int>(terms_.size());
+    for (int first = 0; first < terms; first += summed_features) {
+      const int count = std::min(summed_features, terms - first);
+      for (int f = 0; f < count; ++f) make_feature(terms_[first + f], 0, rows_, features_ + f * stride);
+      for (int k = 0; k < shape_.components; k += block) {
+        int f = 0;
+        for (; f + across <= count; f += across) sum_block<across>(k, f, &terms_[first + f], sums);
+        for (; f < count; ++f) sum_block<1>(k, f, &terms_[first + f], sums);
+      }
+    }
+  }
+
+  /// Components past the last have shares of 0, and room in the layout.
+  template <int Features>
+  HWY_INLINE void sum_block(int k, int first, const Term* terms, double* out) const {
+    Vector sums[block][Features];
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < block; ++i) {
+      LOCKSTEP_UNROLL
+      for (int f = 0; f < Features; ++f) sums[i][f] = hn::Zero(tag);
+    }
+    const T* features = features_ + first * stride;
+    const T* shares = shares_ + Index{k} * stride;
+    for (int row = 0; row < rows_; row += lanes<T>) {
+      Vector values[Features];
+      LOCKSTEP_UNROLL
+      for (int f = 0; f < Features; ++f) values[f] = hn::Load(tag, features + f * stride + row);
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < block; ++i) {
+        const Vector share = hn::Load(tag, shares + i * stride + row);
+        LOCKSTEP_UNROLL
+        for (int f = 0; f < Features; ++f) sums[i][f] = hn::MulAdd(share, values[f], sums[i][f]);
+      }
+    }
+    LOCKSTEP_UNROLL
+    for (int f = 0; f < Features; ++f) {
+      double* own = out + terms[f].sum_at(shape_, k);
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < block; ++i) own[i] += hn::GetLane(hn::SumOfLanes(tag, sums[i][f]));
+    }
+  }
+
+  const LiftedPass& op_;
+  const Lifting shape_;
+  int member_;
+  const std::vector<Term>& terms_;
+  const T* packed_;
+  T* z_;
+  T* shares_;
+  T* weights_;
+  T* log_densities_;
+  T* labels_;
+  T* features_;
+  int rows_ = 0;  ///< In whole strips.
+};
+
+}  // namespace lockstep::ops::cpu
