@@ -32,7 +32,8 @@ bool find_centroids(lockstep::Context& context, const std::filesystem::path& dat
                              .covariance = gmm::Covariance::diagonal,
                              .method = gmm::Method::variational,
                              .max_iterations = 30,
-                             .concentration = 1};
+                             .concentration = 1,
+                             .merge = false};
   const gmm::ColumnMixtures mixtures = gmm::fit_columns(context, inputs, options);
   print(gmm::centroids(mixtures));
 

@@ -43,7 +43,7 @@ class CellBatch {
       return for_each_cell([](double* place, double value) { *place = value; });
     for_each_cell([&](double* place, double value) {
       place[0] = isnan(value) ? 0 : value;
-      place[op.x.dims * Form::stride] = isnan(value) ? 1 : 0;
+      place[op.x.dims * Form::stride] = isnan(value) ? 0 : 1;
     });
   }
 

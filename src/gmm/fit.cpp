@@ -12,6 +12,7 @@
 namespace lockstep::gmm {
 namespace {
 
+constexpr double least_largest_weight = 1e-100;
 constexpr double usual_iterations = 40;
 constexpr double seconds_per_feature = 1e-10;
 
@@ -125,6 +126,9 @@ std::vector<Model> fit_batch(Context& context, Request& request) {
   points.weights = arena.keep(read_weights<double>(*runtime, request.weights, source.rows()));
   Cells cells = survey_cells(*runtime, points, request.schema, 0);
   if (cells.survey.largest_weight == 0) fail(ErrorCode::invalid_data, "every weight is 0");
+  if (cells.survey.largest_weight < least_largest_weight)
+    fail(ErrorCode::invalid_data, "the largest weight is ", cells.survey.largest_weight,
+         ", but must be at least ", least_largest_weight);
   if (request.by_column) cells.points = points.by_column();
 
   const Index fits = Index{options.restarts} *

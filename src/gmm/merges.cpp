@@ -101,11 +101,11 @@ class Search {
 
 }  // namespace
 
-void merge_components(Ascent& ascent, Rules rules, double least_count, Watcher& watcher,
+void merge_components(Ascent& ascent, Rules rules, std::span<const double> least_counts, Watcher& watcher,
                       std::vector<Outcome>& best) {
   rules.opening = Opening::soft;
   std::vector<Search> searches;
-  for (const Outcome& outcome : best) searches.emplace_back(outcome, least_count);
+  for (const Outcome& outcome : best) searches.emplace_back(outcome, least_counts[searches.size()]);
   while (!watcher.cancelled()) {
     std::vector<Mixture> proposals;
     for (const Search& search : searches) proposals.push_back(search.proposal());

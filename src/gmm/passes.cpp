@@ -10,6 +10,8 @@ using ops::divide_up;
 /// Doubles for each kind of workspace, unless one part or one row needs more.
 constexpr Index workspace = Index{1} << 26;
 constexpr Index cpu_part_rows = 1152;
+/// Sums beyond a CPU's second cache take more rows to repay.
+constexpr Index cached_sums = 65536;
 constexpr Index most_cpu_parts = 64;
 constexpr int reserved_shared_bytes = 1024 + 128;
 
@@ -26,7 +28,8 @@ Passes::Passes(Runtime& runtime, const Cells& cells, const ops::Lifting& shape, 
   if (runtime.traits().is_gpu) {
     plan_for_gpu(most_parts);
   } else {
-    const Index parts = std::min({x.rows / cpu_part_rows, divide_up(most_cpu_parts, x.members), most_parts});
+    const Index parts = std::min({x.rows / (cpu_part_rows * (shape.size() > cached_sums ? 3 : 1)),
+                                  divide_up(most_cpu_parts, x.members), most_parts});
     partial_.parts = partial_.totalled_parts = static_cast<int>(std::max<Index>(parts, 1));
   }
   if (with_sums) partial_.sums = arena_.zeros<double>(Index{x.members} * partial_.parts * shape.size());

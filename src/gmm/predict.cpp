@@ -25,7 +25,9 @@ class Prepared {
  public:
   Prepared(Runtime& runtime, const Model& model, const ops::Lifting& shape, bool float_data)
       : batch_(runtime, shape, frame_of(model), float_data) {
-    batch_.start({mixture_of(model, model.options.covariance)}, ops::Tier::lifted_float, {});
+    // New rows may be very far from collapsed components, and from all of them alike.
+    const ops::Tier tier = model.collapsed.empty() ? ops::Tier::lifted_float : ops::Tier::lifted_double;
+    batch_.start({mixture_of(model, model.options.covariance)}, tier, {});
     ready_ = batch_.statuses().front();
     const std::vector<double> raised = batch_.collapsed(ready_);
     if (const auto first = std::ranges::find(raised, 1); first != raised.end())

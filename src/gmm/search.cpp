@@ -12,15 +12,9 @@ namespace {
 struct Kept {
   Outcome outcome;
   Index started = 0;  ///< The components that its start had.
+  Index asked = 0;    ///< And that it should have had.
   std::vector<double> scores{};
 };
-
-/// A variational component that holds less than half of a typical row is empty.
-double least_count(const Job& job) {
-  if (job.options.method == Method::em) return 0;
-  const double weight = std::ranges::min(job.overview.wholes, {}, &Component::count).count;
-  return 0.5 * std::min(1.0, weight / static_cast<double>(job.cells.points.rows));
-}
 
 /// Returns how many were empty.
 Index drop_components(Mixture& mixture, double least_count, double least_weight) {
@@ -34,12 +28,11 @@ Index drop_components(Mixture& mixture, double least_count, double least_weight)
 }
 
 /// One notice for all that is degenerate, since one cause is usually behind it.
-std::vector<std::string> warnings_for(const Job& job, const Model& model, const Kept& kept, int asked,
-                                      Index emptied) {
+std::vector<std::string> warnings_for(const Job& job, const Model& model, const Kept& kept, Index emptied) {
   std::vector<std::string> notes;
-  if (kept.started < asked)
-    notes.push_back(
-        concat("only ", kept.started, " of the ", asked, " components had a distinct row to start from"));
+  if (kept.started < kept.asked)
+    notes.push_back(concat("only ", kept.started, " of the ", kept.asked,
+                           " components had a distinct row to start from"));
   if (emptied > 0 && job.options.method == Method::em)
     notes.push_back(concat(emptied, " of the components emptied, and the model leaves them out"));
   if (!model.collapsed.empty()) {
@@ -56,14 +49,14 @@ std::vector<std::string> warnings_for(const Job& job, const Model& model, const 
   return warnings;
 }
 
-std::vector<Model> finish(const Job& job, Ascent& ascent, const ops::Lifting& shape, int asked,
-                          std::vector<Kept> best) {
+std::vector<Model> finish(const Job& job, Ascent& ascent, const ops::Lifting& shape, std::vector<Kept> best) {
   std::vector<Model> models;
   std::vector<Mixture> unscored;
   for (Kept& kept : best) {
     Outcome& outcome = kept.outcome;
     Mixture& mixture = outcome.mixture;
-    const Index empty = drop_components(mixture, least_count(job), job.options.min_weight);
+    const Index empty =
+        drop_components(mixture, job.overview.least_counts[models.size()], job.options.min_weight);
     if (shape.dims == 1 && job.given.empty()) std::ranges::stable_sort(mixture, {}, &Component::mean);
     const bool is_scored = job.options.method == Method::em &&
                            std::ssize(mixture) + empty == shape.components && !job.watcher.cancelled();
@@ -80,7 +73,7 @@ std::vector<Model> finish(const Job& job, Ascent& ascent, const ops::Lifting& sh
                     outcome.iterations,
                     {{job.watcher.score_name(), std::move(outcome.history)}},
                     {}};
-    model.report.warnings = warnings_for(job, model, kept, asked, empty - (shape.components - kept.started));
+    model.report.warnings = warnings_for(job, model, kept, empty - (shape.components - kept.started));
   }
   if (std::ranges::all_of(unscored, &Mixture::empty)) return models;
   const std::vector<Outcome> scored = ascent.run(unscored, {});
@@ -105,27 +98,29 @@ std::vector<Model> best_of_restarts(const Job& job, int components) {
       .ridge = options.ridge,
       .prior = variational ? make_prior(arena, job.overview, options, shape.components) : ops::Prior{},
       .max_iterations = options.max_iterations,
-      .tolerance = options.tolerance};
+      .tolerance = job.overview.tolerance};
 
   std::vector<Kept> best(job.cells.points.members);
   for (int restart = 0; restart < options.restarts && !job.watcher.cancelled(); ++restart) {
     const bool is_given = restart == 0 && !job.given.empty();
-    const std::vector<Mixture> starts =
-        is_given ? job.given : kmeans_start(job.runtime, job.cells, shape, job.overview, options, restart);
     // A posterior comes from responsibilities, and not from a given model's parameters.
-    rules.opening = !is_given ? Opening::hard : variational ? Opening::soft : Opening::none;
-    std::vector<Outcome> outcomes = ascent.run(starts, rules, &job.watcher);
+    const Starts starts = is_given
+                              ? Starts{job.given, variational ? Opening::soft : Opening::none}
+                              : kmeans_start(job.runtime, job.cells, shape, job.overview, options, restart);
+    rules.opening = starts.opening;
+    std::vector<Outcome> outcomes = ascent.run(starts.mixtures, rules, &job.watcher);
     if (variational && options.merge && options.max_iterations > 0)
-      merge_components(ascent, rules, least_count(job), job.watcher, outcomes);
+      merge_components(ascent, rules, job.overview.least_counts, job.watcher, outcomes);
     for (std::size_t member = 0; member < best.size(); ++member) {
       Kept& kept = best[member];
       kept.scores.push_back(outcomes[member].score);
       if (restart > 0 && outcomes[member].score <= kept.outcome.score) continue;
       kept.outcome = std::move(outcomes[member]);
-      kept.started = is_given ? components : std::ssize(starts[member]);
+      kept.started = std::ssize(starts.mixtures[member]);
+      kept.asked = is_given ? kept.started : components;
     }
   }
-  return finish(job, ascent, shape, components, std::move(best));
+  return finish(job, ascent, shape, std::move(best));
 }
 
 }  // namespace lockstep::gmm

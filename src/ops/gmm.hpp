@@ -4,6 +4,7 @@
 #include "ops/common.hpp"
 #include "ops/gmm/centred_pass.hpp"
 #include "ops/gmm/iteration.hpp"
+#include "ops/gmm/picks.hpp"
 #include "ops/gmm/sampling.hpp"
 #include "ops/gmm/seeds.hpp"
 

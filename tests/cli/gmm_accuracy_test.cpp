@@ -1,5 +1,6 @@
 // Gaussian mixtures of public data, against known optima and scikit-learn.
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "tool.hpp"
 
@@ -35,7 +36,7 @@ TEST_P(GmmAccuracy, OldFaithfulHasTheKnownOptimum) {
 TEST_P(GmmAccuracy, HomeEquityColumnsAreFittedAroundTheirMissingCells) {
   const std::string model = fit("hmeq/hmeq.csv",
                                 "--columns VALUE,CLAGE --per-column --method variational --components 10 "
-                                "--concentration 1 --max-iterations 30 --covariance diagonal");
+                                "--concentration 1 --max-iterations 30 --covariance diagonal --merge false");
   EXPECT_EQ(json_number(model, "/columns/0/total_weight"), 5848);
   EXPECT_EQ(json_number(model, "/columns/1/total_weight"), 5652);
   // scikit-learn 1.9's BayesianGaussianMixture, with the same settings, on each column's present cells.
@@ -51,6 +52,17 @@ TEST_P(GmmAccuracy, HomeEquityColumnsAreFittedAroundTheirMissingCells) {
   EXPECT_EQ(std::ranges::count_if(lines, [](const auto& line) { return line.starts_with(",,"); }),
             5960 - 5848);
   EXPECT_EQ(std::ranges::count_if(lines, [](const auto& line) { return line.ends_with(",,"); }), 5960 - 5652);
+}
+
+TEST_P(GmmAccuracy, TheLikelihoodNeverFallsWhereCountsCollapse) {
+  const std::string model =
+      fit("hmeq/hmeq.csv", "--ignore REASON,JOB --components 8 --max-iterations 300 --tolerance 0");
+  EXPECT_THAT(model, testing::HasSubstr("the variance floor holds up"));
+  const auto history =
+      nlohmann::json::parse(model).at("report").at("history").at("log_likelihood").get<std::vector<double>>();
+  ASSERT_EQ(history.size(), 300);
+  for (std::size_t i = 1; i < history.size(); ++i)
+    ASSERT_GT(history[i], history[i - 1] - 1e-7) << "iteration " << i;
 }
 
 INSTANTIATE_TEST_SUITE_P(RealData, GmmAccuracy, testing::Values("cpu", "cuda"),

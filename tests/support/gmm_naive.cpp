@@ -122,6 +122,36 @@ Lower scatter_of(const gmm::Model& model, Index k, const Matrix<double>& x, cons
   return scatter;
 }
 
+/// Uncorrelated columns are each estimated from the rows that have them.
+gmm::Model step_by_columns(const gmm::Model& model, const Matrix<double>& x, const std::vector<Real>& counted,
+                           const NaiveScores& scores, double ridge) {
+  gmm::Model next = model;
+  for (Index k = 0; k < model.components(); ++k) {
+    const auto sum_over = [&](Index j, const auto& term) {
+      Real sum = 0;
+      for (Index n = 0; n < x.rows(); ++n)
+        sum += j >= 0 && std::isnan(x(n, j)) ? 0 : counted[n] * scores.probabilities(n, k) * term(n);
+      return sum;
+    };
+    const auto one = [](Index) { return 1; };
+    next.weights[k] = sum_over(-1, one) / scores.total_weight;
+    Real all_squares = 0;
+    Real all_counts = 0;
+    for (Index j = 0; j < x.columns(); ++j) {
+      const Real count = sum_over(j, one);
+      const Real mean = sum_over(j, [&](Index n) { return x(n, j); }) / count;
+      const Real squares = sum_over(j, [&](Index n) { return (x(n, j) - mean) * (x(n, j) - mean); });
+      next.means(k, j) = mean;
+      all_squares += squares;
+      all_counts += count;
+      const bool is_diagonal = model.options.covariance == gmm::Covariance::diagonal;
+      next.covariances(k, is_diagonal ? j : 0) =
+          ridge + (is_diagonal ? squares / count : all_squares / all_counts);
+    }
+  }
+  return next;
+}
+
 }  // namespace
 
 NaiveScores naive_scores(const gmm::Model& model, const Matrix<double>& x, std::span<const double> weights) {
@@ -155,6 +185,7 @@ gmm::Model naive_em_step(const gmm::Model& model, const Matrix<double>& x, std::
   const NaiveScores scores = naive_scores(model, x, weights);
   const std::vector<Real> counted =
       vector_of<Real>(x.rows(), [&](Index n) { return weight_of(x, weights, n); });
+  if (!correlates(model.options.covariance)) return step_by_columns(model, x, counted, scores, ridge);
   gmm::Model next = model;
   std::vector<Lower> scatters;
   for (Index k = 0; k < model.components(); ++k) {
@@ -167,8 +198,6 @@ gmm::Model naive_em_step(const gmm::Model& model, const Matrix<double>& x, std::
     Real sum = 0;
     if (model.options.covariance == gmm::Covariance::tied) {
       for (const Lower& scatter : scatters) sum += scatter(std::max(i, j), std::min(i, j));
-    } else if (model.options.covariance == gmm::Covariance::spherical) {
-      for (Index c = 0; c < x.columns(); ++c) sum += scatters[k](c, c) / x.columns() / next.weights[k];
     } else {
       sum = scatters[k](std::max(i, j), std::min(i, j)) / next.weights[k];
     }

@@ -16,7 +16,8 @@ struct NaiveScores {
 NaiveScores naive_scores(const gmm::Model& model, const Matrix<double>& x,
                          std::span<const double> weights = {});
 
-/// One step of EM, in which missing cells have their moments given the rest of their row.
+/// One step of EM, in which missing cells of correlated columns have their moments given the rest of their
+/// row.
 gmm::Model naive_em_step(const gmm::Model& model, const Matrix<double>& x, std::span<const double> weights,
                          double ridge);
 

@@ -90,7 +90,7 @@ inline std::vector<Term> list_terms(const Lifting& shape) {
     }
   }
   for (int j = 0; shape.marks_gaps && j < shape.dims; ++j)
-    terms.push_back({shape.gap(j).column, shape.width(), shape.gap(j)});
+    terms.push_back({shape.presence(j).column, shape.width(), shape.presence(j)});
   terms.push_back({shape.width(), shape.width(), {-1, 0}});
   return terms;
 }

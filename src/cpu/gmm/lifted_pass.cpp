@@ -1,33 +1,42 @@
 // Shares a lifted pass among the threads, in each member's own arithmetic.
+#include <numeric>
+#include <variant>
+
 #include "cpu/gmm/tile.hpp"
 #include "cpu/kernels.hpp"
 
 namespace lockstep::ops::cpu {
 namespace {
 
-/// One member's coefficients in the arithmetic T, as [block of components][term][component].
+/// One member's coefficients in the arithmetic T.
 template <class T>
-std::vector<T> pack_coefficients(const Lifting& shape, const std::vector<Term>& terms,
-                                 const double* coefficients) {
-  const Index count = std::ssize(terms);
-  std::vector<T> packed(divide_up(shape.components, block) * block * count);
-  for (int k = 0; k < shape.components; ++k) {
-    for (Index f = 0; f < count; ++f)
-      packed[(k / block * count + f) * block + k % block] =
-          static_cast<T>(coefficients[terms[f].coefficient_at(shape, k)]);
+struct Coefficients {
+  std::vector<T> packed;       ///< [block of components][term][component]
+  std::vector<double> errors;  ///< Of that rounding, in the layout of the sums.
+
+  Coefficients(const Lifting& shape, const std::vector<Term>& terms, const double* exact)
+      : packed(divide_up(shape.components, block) * block * terms.size()),
+        errors(sizeof(T) == 4 ? shape.size() : 0) {
+    for (Index f = 0; f < std::ssize(terms); ++f) {
+      for (int k = 0; k < shape.components; ++k) {
+        const double value = exact[terms[f].coefficient_at(shape, k)];
+        packed[(k / block * std::ssize(terms) + f) * block + k % block] = static_cast<T>(value);
+        if (sizeof(T) == 4 && value > -infinity)
+          errors[terms[f].sum_at(shape, k)] = value - static_cast<T>(value);
+      }
+    }
   }
-  return packed;
-}
+};
 
 template <class T>
 void add_part(CpuBackend& backend, int thread, const LiftedPass& op, int member, int part,
-              const std::vector<Term>& terms, const std::vector<T>& packed) {
+              const std::vector<Term>& terms, const Coefficients<T>& coefficients) {
   const Lifting& shape = op.mixtures.shape;
   double* sums = op.partial.sums != nullptr ? op.partial.of(shape, member, part) : nullptr;
   T* memory =
       backend.scratch<T>(thread, Tile<T>::size(shape) + (sums != nullptr ? SparseSums<T>::size(shape) : 0))
           .data();
-  Tile<T> tile(op, member, terms, packed.data(), memory);
+  Tile<T> tile(op, member, terms, coefficients.packed.data(), memory);
   SparseSums<T> sparse(shape, terms, op.mixtures.parameters(member).weights, memory + Tile<T>::size(shape),
                        sums);
   Totals totals{};
@@ -39,14 +48,8 @@ void add_part(CpuBackend& backend, int thread, const LiftedPass& op, int member,
   sparse.flush();
   // Rounding a coefficient errs alike in every row. Its effect on the score is the error times the feature's
   // sum.
-  const double* exact = op.mixtures.densities(member).coefficients;
-  for (auto term = terms.begin(); sizeof(T) == 4 && sums != nullptr && term != terms.end(); ++term) {
-    for (int k = 0; k < shape.components; ++k) {
-      const double coefficient = exact[term->coefficient_at(shape, k)];
-      if (coefficient > -infinity)
-        totals.score += (coefficient - static_cast<T>(coefficient)) * sums[term->sum_at(shape, k)];
-    }
-  }
+  if (sums != nullptr)
+    totals.score += std::transform_reduce(coefficients.errors.begin(), coefficients.errors.end(), sums, 0.0);
   op.partial.totals_of(member, part).add(totals);
 }
 
@@ -55,29 +58,26 @@ void add_part(CpuBackend& backend, int thread, const LiftedPass& op, int member,
 void execute(CpuBackend& backend, const LiftedPass& op) {
   const Mixtures& mixtures = op.mixtures;
   const std::vector<Term> terms = list_terms(mixtures.shape);
-  struct Member {
-    int index;
-    std::vector<float> floats;
-    std::vector<double> doubles;
-  };
-  std::vector<Member> members;
-  for (int index = 0; index < mixtures.members; ++index) {
-    const Status& status = mixtures.statuses[index];
+  std::vector<std::pair<int, std::variant<Coefficients<float>, Coefficients<double>>>> members;
+  for (int member = 0; member < mixtures.members; ++member) {
+    const Status& status = mixtures.statuses[member];
     if (!status.running() || status.tier == Tier::centred) continue;
-    const double* coefficients = mixtures.densities(index).coefficients;
-    Member& member = members.emplace_back(Member{index, {}, {}});
+    const double* exact = mixtures.densities(member).coefficients;
     // A hard pass turns rounding into a different cluster.
-    if (status.tier == Tier::lifted_float && !op.hard(index)) {
-      member.floats = pack_coefficients<float>(mixtures.shape, terms, coefficients);
+    if (status.tier == Tier::lifted_float && !op.hard(member)) {
+      members.emplace_back(member, Coefficients<float>(mixtures.shape, terms, exact));
     } else {
-      member.doubles = pack_coefficients<double>(mixtures.shape, terms, coefficients);
+      members.emplace_back(member, Coefficients<double>(mixtures.shape, terms, exact));
     }
   }
   backend.threads().run(std::ssize(members) * op.partial.parts, [&](Index job, int thread) {
-    const Member& member = members[job / op.partial.parts];
+    const auto& member = members[job / op.partial.parts];
     const auto part = static_cast<int>(job % op.partial.parts);
-    member.floats.empty() ? add_part(backend, thread, op, member.index, part, terms, member.doubles)
-                          : add_part(backend, thread, op, member.index, part, terms, member.floats);
+    std::visit(
+        [&](const auto& coefficients) {
+          add_part(backend, thread, op, member.first, part, terms, coefficients);
+        },
+        member.second);
   });
 }
 

@@ -132,21 +132,20 @@ class Tile {
       for (T* z = z_ + j * stride; z < z_ + j * stride + rows_; z += lanes<T>) {
         const Vector value = hn::Load(tag, z);
         hn::Store(hn::IfThenElseZero(hn::Eq(value, value), value), tag, z);
-        hn::Store(hn::IfThenZeroElse(hn::Eq(value, value), hn::Set(tag, 1)), tag,
+        hn::Store(hn::IfThenElseZero(hn::Eq(value, value), hn::Set(tag, 1)), tag,
                   z + Index{shape_.dims} * stride);
       }
     }
     for (int i = 0; i < rows_; ++i) spoil_if_empty(z_ + i, stride, shape_.dims);
   }
 
-  HWY_INLINE void make_feature(const Term& term, int first_row, int rows, T* out) const {
-    const T* left = z_ + Index{term.left} * stride + first_row;
-    const T* right = z_ + Index{term.right} * stride + first_row;
-    for (int i = 0; i < rows; i += strip_rows) {
-      LOCKSTEP_UNROLL
-      for (int v = 0; v < strip_rows; v += lanes<T>)
-        hn::Store(hn::Mul(hn::Load(tag, left + i + v), hn::Load(tag, right + i + v)), tag, out + i + v);
-    }
+  /// A strip of a feature, from those rows of z.
+  HWY_INLINE static void make_feature(const Term& term, const T* z, T* out) {
+    const T* left = z + static_cast<std::size_t>(term.left) * stride;
+    const T* right = z + static_cast<std::size_t>(term.right) * stride;
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < strip_rows; i += lanes<T>)
+      hn::Store(hn::Mul(hn::Load(tag, left + i), hn::Load(tag, right + i)), tag, out + i);
   }
 
   /// shares[k][row] = sum over f of coefficient[k][f] feature[f][row]
@@ -156,8 +155,10 @@ class Tile {
     for (int first = 0; first < terms; first += each) {
       const int count = std::min(each, terms - first);
       for (int row = 0; row < rows_; row += strip_rows) {
-        for (int f = 0; f < count; ++f)
-          make_feature(terms_[first + f], row, strip_rows, features_ + f * strip_rows);
+        const T* z = z_ + row;
+        T* out = features_;
+        for (const Term& term : std::span(terms_).subspan(first, count))
+          make_feature(term, z, std::exchange(out, out + strip_rows));
         for (Index k = 0; k < shape_.components; k += block)
           multiply_block<across>(count, packed_ + k * terms + Index{first} * block, block, features_,
                                  strip_rows, first > 0, shares_ + k * stride + row, stride);
@@ -231,7 +232,12 @@ class Tile {
     const auto terms = static_cast<int>(terms_.size());
     for (int first = 0; first < terms; first += summed_features) {
       const int count = std::min(summed_features, terms - first);
-      for (int f = 0; f < count; ++f) make_feature(terms_[first + f], 0, rows_, features_ + f * stride);
+      for (int f = 0; f < count; ++f) {
+        const Term term = terms_[first + f];
+        const T* z = z_;
+        T* out = features_ + f * stride;
+        for (int row = 0, rows = rows_; row < rows; row += strip_rows) make_feature(term, z + row, out + row);
+      }
       for (int k = 0; k < shape_.components; k += block) {
         int f = 0;
         for (; f + across <= count; f += across) sum_block<across>(k, f, &terms_[first + f], sums);

@@ -5,8 +5,8 @@
 
 namespace lockstep::ops {
 
-/// Takes what a LiftedPass leaves: the incomplete rows, and every row of a centred member. A missing cell
-/// adds its conditional mean and covariance to the sums.
+/// Takes what a LiftedPass leaves: some incomplete rows, and every row of a centred member. Among correlated
+/// columns, a missing cell adds its conditional mean and covariance to the sums.
 struct CentredPass : Pass {
   static constexpr int cost = 1000;
   const Index* incomplete;
@@ -53,10 +53,9 @@ struct CentredPass : Pass {
                        team.sum(count, [&](int i) { return tile.row(i).totals.weight; })};
       team.once([&] { partial.totals_of(member, part).add(sum); });
       if (partial.sums == nullptr) continue;
-      const int items = mixtures.shape.features() + 1;
-      team.for_each(strips() * items, [&](int item) {
-        add_feature(tile, count, member, densities, part, item / items, item % items);
-      });
+      const int items = mixtures.shape.features() + 1 + (mixtures.shape.marks_gaps ? x.dims : 0);
+      team.for_each(strips() * items,
+                    [&](int item) { add_feature(tile, count, member, part, item / items, item % items); });
     }
   }
 
@@ -136,13 +135,13 @@ struct CentredPass : Pass {
     });
   }
 
-  /// The item after the last feature is the count.
-  LOCKSTEP_SHARED void add_feature(const Tile& tile, int count, int member, const Densities& densities,
-                                   int part, int s, int item) const {
+  /// After the features come the count and the presences.
+  LOCKSTEP_SHARED void add_feature(const Tile& tile, int count, int member, int part, int s, int item) const {
     const Lifting& shape = mixtures.shape;
     const bool is_count = item == shape.features();
-    const Feature f = shape.feature(item);
-    const int j = f.column;
+    const bool is_presence = item > shape.features();
+    const Feature f = is_presence ? shape.presence(item - shape.features() - 1) : shape.feature(item);
+    const int j = is_presence ? f.column - x.dims : f.column;
     Strip sum{};
     const auto add = [&](const auto& value) {
       for (int i = 0; i < count; ++i) sum += Strip::at(tile.shares(i) + s * strip) * value(i);
@@ -150,15 +149,11 @@ struct CentredPass : Pass {
     if (is_count) {
       add([](int) { return Strip::all(1); });
     } else if (!shape.full) {
-      const Marginal marginal(shape, densities, s * strip);
       const Strip about = reference(member, s, j);
-      const Strip mean = marginal.means[j] - about;
-      const Strip square =
-          Strip::of([&](int l) { return 1 / marginal.precisions[j].values[l]; }) + mean * mean;
       add([&](int i) {
         const double value = x.at(member, tile.row(i).index, j);
         const Strip z = Strip::all(value) - about;
-        return std::isnan(value) ? (f.slot == 0 ? mean : square) : f.slot == 0 ? z : z * z;
+        return std::isnan(value) ? Strip{} : is_presence ? Strip::all(1) : f.slot == 0 ? z : z * z;
       });
     } else if (f.slot == 0) {
       add([&](int i) { return tile.work(i, s)[j]; });

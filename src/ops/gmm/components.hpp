@@ -48,14 +48,21 @@ struct UpdateComponents {
                             : team.sum(shape().components, [&](int c) { return estimator.count(member, c); });
     if (estimator.rule != Rule::given) estimate(team, own, rows);
 
-    const double log_determinant =
+    double log_determinant =
         invert(team, own, team.has_scratch() ? team.scratch() : spills + index * scratch_size());
+    if (shape().full && estimator.rule != Rule::given && own.parameters.collapsed[k] != 0)
+      log_determinant = keep_better(team, own, rows, log_determinant);
     ComponentNotes note{};
     note.normaliser = -0.5 * (log_determinant + shape().dims * log_two_pi);
-    note.at_centre = lift(team, own);
+    const double at_centre = lift(team, own);
+    // Presences bring their own shares of the constant.
+    note.at_centre = shape().marks_gaps ? note.normaliser : at_centre;
     if (estimator.rule == Rule::posterior) add_prior(team, own, log_determinant, rows, note);
     if (own.parameters.weights[k] > 0) judge(team, own, note);
-    team.once([&] { notes[index] = note; });
+    team.once([&] {
+      notes[index] = note;
+      own.parameters.log_determinants[k] = log_determinant;
+    });
   }
 
  private:
@@ -91,37 +98,70 @@ struct UpdateComponents {
 
   [[nodiscard]] LOCKSTEP_SHARED const Lifting& shape() const { return estimator.mixtures.shape; }
 
-  /// An empty component keeps its place, unless a prior gives it one.
+  /// With no rows for a column, a component stays as it was there, unless a prior gives it a place.
+  [[nodiscard]] LOCKSTEP_SHARED bool is_empty(double count, double rows) const {
+    return estimator.rule != Rule::posterior && count <= least_share * rows;
+  }
+
+  /// Entry e of the covariance that the sums ask for, unless that is spherical.
+  [[nodiscard]] LOCKSTEP_SHARED double wanted(const Component& own, double rows, int e) const {
+    if (estimator.tied) return pooled[Index{own.member} * shape().entries() + e];
+    const Estimator::Moments moments = estimator.moments(own.member, own.k);
+    const int i = shape().full ? e / shape().dims : e;
+    const int j = shape().full ? e - i * shape().dims : e;
+    if (estimator.rule != Rule::centres && !is_empty(moments.count(j), rows))
+      return moments.scatter(i, j) / moments.degrees(j);
+    return estimator.mixtures.parameters(own.member).covariances[Index{own.k} * shape().entries() + e];
+  }
+
   template <class Team>
   LOCKSTEP_SHARED void estimate(Team& team, const Component& own, double rows) const {
     const int dims = shape().dims;
     const Estimator::Moments moments = estimator.moments(own.member, own.k);
     const Parameters old = estimator.mixtures.parameters(own.member);
-    const bool empty = estimator.rule != Rule::posterior && moments.count <= least_share * rows;
-    const bool only_means = estimator.rule == Rule::centres;
-    const double trace =
-        estimator.spherical ? team.sum(dims, [&](int j) { return moments.scatter(j, j); }) : 0;
-    const double reciprocal = 1 / moments.degrees();
+    const double count = estimator.count(own.member, own.k);
+    const bool is_round = estimator.spherical && !is_empty(count, rows);
+    const double variance = !is_round ? 0 : team.sum(dims, [&](int j) {
+      return moments.scatter(j, j);
+    }) / team.sum(dims, [&](int j) { return moments.degrees(j); });
     team.for_each(shape().entries(), [&](int e) {
-      const int i = shape().full ? e / dims : e;
-      own.covariance()[e] = estimator.tied        ? pooled[Index{own.member} * shape().entries() + e]
-                            : empty || only_means ? old.covariances[Index{own.k} * shape().entries() + e]
-                            : estimator.spherical
-                                ? trace / dims * reciprocal
-                                : moments.scatter(i, shape().full ? e - i * dims : e) * reciprocal;
-      if (e < dims) own.mean()[e] = empty ? old.means[Index{own.k} * dims + e] : moments.mean(e);
+      own.covariance()[e] = is_round ? variance : wanted(own, rows, e);
+      if (e < dims)
+        own.mean()[e] =
+            is_empty(moments.count(e), rows) ? old.means[Index{own.k} * dims + e] : moments.mean(e);
       if (e > 0) return;
-      own.parameters.counts[own.k] = moments.count;
+      own.parameters.counts[own.k] = count;
       // A prior's weights come with the mixture's update, and are never 0.
-      own.parameters.weights[own.k] = only_means                          ? old.weights[own.k]
+      own.parameters.weights[own.k] = estimator.rule == Rule::centres     ? old.weights[own.k]
                                       : estimator.rule == Rule::posterior ? 1
-                                      : empty                             ? 0
-                                                                          : moments.count / rows;
+                                      : is_empty(count, rows)             ? 0
+                                                                          : count / rows;
     });
   }
 
-  /// Floors each variance given the columns before it, which is the M step under that constraint. Returns the
-  /// covariance's log-determinant.
+  /// A raised matrix is near the best that the floor allows, but not at it. So the old one stays if it has
+  /// the smaller log det C + trace(inverse(C) wanted), which keeps the score from falling. Returns the
+  /// log-determinant.
+  template <class Team>
+  LOCKSTEP_SHARED double keep_better(Team& team, const Component& own, double rows,
+                                     double log_determinant) const {
+    const Component old{own.member, own.k, shape(), estimator.mixtures.parameters(own.member),
+                        estimator.mixtures.densities(own.member)};
+    const double before = old.parameters.log_determinants[own.k];
+    const double traces = team.sum(shape().entries(), [&](int e) {
+      return (old.precision(e) - own.precision(e)) * wanted(own, rows, e);
+    });
+    // Before an opening step, the old ones need not be of the fit's type.
+    if (!(before + traces < log_determinant) || estimator.mixtures.statuses[own.member].iteration < 0)
+      return log_determinant;
+    team.for_each(shape().entries(), [&](int e) {
+      own.covariance()[e] = old.covariance()[e];
+      own.precision(e) = old.precision(e);
+    });
+    return before;
+  }
+
+  /// Floors each variance given the columns before it. Returns the covariance's log-determinant.
   template <class Team>
   LOCKSTEP_SHARED double invert(Team& team, const Component& own, double* memory) const {
     const int dims = shape().dims;
@@ -166,10 +206,9 @@ struct UpdateComponents {
       const Feature f = shape().feature(index);
       const int j = f.column;
       if (f.slot == 0) own.densities.means[Densities::at(own.k, j, dims)] = own.mean()[j];
-      // A gap takes back its column's share of the constant.
       if (f.slot == 0 && shape().marks_gaps) {
-        coefficients[shape().coefficient_at(own.k, shape().gap(j))] =
-            live ? 0.5 * (own.precision(j) * offset(j) * offset(j) - own.precision(dims + j) + log_two_pi)
+        coefficients[shape().coefficient_at(own.k, shape().presence(j))] =
+            live ? 0.5 * (own.precision(dims + j) - own.precision(j) * offset(j) * offset(j) - log_two_pi)
                  : 0;
       }
       coefficients[shape().coefficient_at(own.k, f)] = !live         ? 0

@@ -76,56 +76,45 @@ struct Estimator {
     int k;
     const double* sums;
     const double* reference;
-    double count;
-    double reciprocal;
 
-    /// A marked gap counts as a draw from the component as it stood.
-    [[nodiscard]] LOCKSTEP_SHARED double sum(Feature f) const {
+    /// Of the rows that have a column. Uncorrelated columns are each estimated from those alone, which is
+    /// where filling in the others would lead.
+    [[nodiscard]] LOCKSTEP_SHARED double count(int j) const {
       const Lifting& shape = owner.mixtures.shape;
-      if (!shape.marks_gaps) return sums[shape.at(k, f)];
-      const Parameters old = owner.mixtures.parameters(member);
-      const Index place = Index{k} * shape.dims + f.column;
-      const double mean = old.means[place] - reference[f.column];
-      return sums[shape.at(k, f)] + sums[shape.at(k, shape.gap(f.column))] *
-                                        (f.slot == 0 ? mean : mean * mean + old.covariances[place]);
+      return sums[shape.marks_gaps ? shape.at(k, shape.presence(j)) : shape.at_one(k)];
     }
-    [[nodiscard]] LOCKSTEP_SHARED double shift(int j) const { return sum({0, j}) * reciprocal; }
+    [[nodiscard]] LOCKSTEP_SHARED double shift(int j) const {
+      return count(j) > 1e-250 ? sums[owner.mixtures.shape.at(k, {0, j})] / count(j) : 0;
+    }
     [[nodiscard]] LOCKSTEP_SHARED double from_prior(int j) const {
       return reference[j] - owner.prior.means[Index{member} * owner.mixtures.shape.dims + j] + shift(j);
     }
     /// The prior's share in the mean.
-    [[nodiscard]] LOCKSTEP_SHARED double pull() const {
-      return owner.prior.mean_precision / (owner.prior.mean_precision + count);
+    [[nodiscard]] LOCKSTEP_SHARED double pull(int j) const {
+      return owner.prior.mean_precision / (owner.prior.mean_precision + count(j));
     }
 
     [[nodiscard]] LOCKSTEP_SHARED double mean(int j) const {
-      return reference[j] + (owner.rule == Rule::posterior ? shift(j) - pull() * from_prior(j) : shift(j));
+      return reference[j] + (owner.rule == Rule::posterior ? shift(j) - pull(j) * from_prior(j) : shift(j));
     }
     /// The covariance is scatter / degrees.
     [[nodiscard]] LOCKSTEP_SHARED double scatter(int i, int j) const {
       const Lifting& shape = owner.mixtures.shape;
-      const double own =
-          sum(shape.product(i, j)) + count * ((i == j ? owner.ridge : 0) - shift(i) * shift(j));
+      const double own = sums[shape.at(k, shape.product(i, j))] +
+                         count(j) * ((i == j ? owner.ridge : 0) - shift(i) * shift(j));
       if (owner.rule != Rule::posterior) return own;
       return own +
              owner.prior.scatters[Index{member} * shape.entries() + (shape.full ? i * shape.dims + j : j)] +
-             count * pull() * (from_prior(i) * from_prior(j));
+             count(j) * pull(j) * (from_prior(i) * from_prior(j));
     }
-    [[nodiscard]] LOCKSTEP_SHARED double degrees() const { return owner.prior.degrees + count; }
+    [[nodiscard]] LOCKSTEP_SHARED double degrees(int j) const { return owner.prior.degrees + count(j); }
   };
 
   [[nodiscard]] LOCKSTEP_SHARED double count(int member, int k) const {
     return sums[member * mixtures.shape.size() + mixtures.shape.at_one(k)];
   }
   [[nodiscard]] LOCKSTEP_SHARED Moments moments(int member, int k) const {
-    const double n = count(member, k);
-    return {*this,
-            member,
-            k,
-            sums + member * mixtures.shape.size(),
-            mixtures.reference(member, k),
-            n,
-            n > 1e-250 ? 1 / n : 0};
+    return {*this, member, k, sums + member * mixtures.shape.size(), mixtures.reference(member, k)};
   }
 };
 
@@ -147,7 +136,7 @@ struct PoolCovariance {
     for (int k = 0; k < shape.components; ++k) {
       const Estimator::Moments moments = estimator.moments(member, k);
       scatter += moments.scatter(entry / shape.dims, entry % shape.dims);
-      degrees += moments.degrees();
+      degrees += moments.degrees(0);
     }
     pooled[item] = scatter / degrees;
   }

@@ -20,14 +20,14 @@ struct Lifting {
   int dims;
   int components;
   bool full;  ///< Whether columns are correlated. If not, there are only slots 0 and 1.
-  /// For uncorrelated columns with missing cells. Such a cell is then 0, and has a 1 in the column `dims`
-  /// further on.
+  /// For uncorrelated columns with missing cells. Such a cell is then 0, and the column `dims` further on has
+  /// 1 for each cell that is present.
   bool marks_gaps = false;
 
   [[nodiscard]] LOCKSTEP_SHARED int width() const { return marks_gaps ? 2 * dims : dims; }
-  [[nodiscard]] LOCKSTEP_SHARED Feature gap(int column) const { return {0, dims + column}; }
+  [[nodiscard]] LOCKSTEP_SHARED Feature presence(int column) const { return {0, dims + column}; }
 
-  /// Apart from the gaps.
+  /// Apart from the presences.
   [[nodiscard]] LOCKSTEP_SHARED int features() const { return full ? dims * (dims + 3) / 2 : 2 * dims; }
   [[nodiscard]] LOCKSTEP_SHARED Feature feature(int index) const { return {index / dims, index % dims}; }
   /// The other column of a product.

@@ -38,6 +38,7 @@ struct Parameters {
   double* weights;
   double* counts;
   double* collapsed;  ///< 1 where the floor holds a component up.
+  double* log_determinants;
   double* means;
   double* covariances;
 
@@ -45,11 +46,12 @@ struct Parameters {
       : weights(memory),
         counts(weights + shape.components),
         collapsed(counts + shape.components),
-        means(collapsed + shape.components),
+        log_determinants(collapsed + shape.components),
+        means(log_determinants + shape.components),
         covariances(means + Index{shape.components} * shape.dims) {}
 
   LOCKSTEP_SHARED static Index size(const Lifting& shape) {
-    return Index{shape.components} * (3 + shape.dims + shape.entries());
+    return Index{shape.components} * (4 + shape.dims + shape.entries());
   }
 };
 

@@ -63,11 +63,11 @@ struct Tiling {
   }
 };
 
-/// Leaves a row of a tile out, as a missing cell would, if all its gaps are marked.
+/// Leaves a row of a tile out, as a missing cell would, if it has no cell.
 template <class T>
 LOCKSTEP_SHARED void spoil_if_empty(T* z, Index stride, int dims) {
   int gaps = 0;
-  while (gaps < dims && z[(dims + gaps) * stride] == 1) ++gaps;
+  while (gaps < dims && z[(dims + gaps) * stride] == 0) ++gaps;
   if (gaps == dims) z[0] = static_cast<T>(not_a_number);
 }
 

@@ -135,37 +135,4 @@ struct ListIncomplete {
   }
 };
 
-/// Cuts the rows into `count` stretches, and takes from each a random row that has a weight and a cell. A
-/// stretch without one gives a row of weight 0.
-struct SamplePoints {
-  static constexpr int cost = 200;
-  Points x;
-  Index count;
-  std::uint64_t seed;
-  const double* fill;  ///< [member][column], for missing cells.
-  double* out;         ///< [member][column][row]
-  double* weights;     ///< [member][row]
-
-  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return x.members * count; }
-  LOCKSTEP_SHARED void operator()(Index item) const {
-    const auto member = static_cast<int>(item / count);
-    const Index stretch = item % count;
-    const Index begin = stretch * x.rows / count;
-    const Index end = (stretch + 1) * x.rows / count;
-    Index row = begin + draw(seed, Purpose::gmm_rows, stretch)[0] % (end - begin);
-    double weight = 0;
-    for (Index tried = begin; tried < end && weight == 0; ++tried) {
-      row = row + 1 == end ? begin : row + 1;
-      weight = x.missing_cells(member, row) < x.dims ? x.weight(member, row) : 0;
-    }
-    weights[item] = weight;
-    for (int j = 0; j < x.dims; ++j) {
-      const Index column = Index{member} * x.dims + j;
-      const double value = x.at(member, row, j);
-      out[column * count + stretch] =
-          fill != nullptr && (weight == 0 || std::isnan(value)) ? fill[column] : value;
-    }
-  }
-};
-
 }  // namespace lockstep::ops
