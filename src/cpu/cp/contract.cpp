@@ -21,7 +21,7 @@ constexpr int row_multiple = 24;
 
 // Terms summed before the results go back to memory. Where rows are neighbours, each term is a stream of its
 // own for the prefetcher. Where terms are, they must only leave their factors in the nearest caches.
-constexpr Index terms_of_neighbouring_rows = 16;
+constexpr Index terms_of_neighbouring_rows = 32;
 constexpr Index neighbouring_terms = 512;
 
 template <class T>
@@ -162,7 +162,7 @@ void contract_rows(const Contract<T>& op, Index stride, Index part, Index begin,
     }
   }
   const bool rows_neighbour = blocking.right * sizeof(T) >= 256;
-  const Index ahead = rows_neighbour ? 256 / sizeof(T) : 12 * blocking.inner * blocking.right;
+  const Index ahead = rows_neighbour ? 128 / sizeof(T) : 12 * blocking.inner * blocking.right;
   const auto [first_term, end_term] = op.sum.range(part);
   for (Index k = first_term; k < end_term;) {
     const Index terms = std::min({rows_neighbour ? terms_of_neighbouring_rows : neighbouring_terms,

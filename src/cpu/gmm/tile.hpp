@@ -3,6 +3,7 @@
 #pragma once
 
 #include <numbers>
+#include <span>
 
 #include "cpu/gmm/sparse_sums.hpp"
 #include "ops/math.hpp"
@@ -93,8 +94,14 @@ class Tile {
     const int turned_columns = x.column_stride == 1 && x.row_stride != 1 ? x.dims / 4 * 4 : 0;
     const int turned_rows = count / 4 * 4;
     for (int i = 0; i < turned_rows && turned_columns > 0; i += 4) {
-      for (int j = 0; j < turned_columns; j += 4)
-        turn_square(cells + i * x.row_stride + j, x.row_stride, centre + j, z_ + Index{j} * stride + i);
+      for (int j = 0; j < turned_columns; j += 4) {
+        const auto centred = [&](int row, Four<T>& out) {
+          const Four<double> wide = __builtin_convertvector(
+              *reinterpret_cast<const Four<Cell>*>(cells + (i + row) * x.row_stride + j), Four<double>);
+          out = __builtin_convertvector(wide - *reinterpret_cast<const Four<double>*>(centre + j), Four<T>);
+        };
+        turn_square(centred, z_ + Index{j} * stride + i, stride);
+      }
     }
     load_block(turned_rows, count, 0, turned_columns);
     load_block(0, count, turned_columns, x.dims);
@@ -102,29 +109,6 @@ class Tile {
       std::fill(z_ + Index{j} * stride + count, z_ + Index{j} * stride + rows_, 0);
     for (int i = 0; i < rows_; ++i)
       weights_[i] = i < count ? static_cast<T>(x.weight(member_, first + i)) : 0;
-  }
-
-  /// Four rows by four columns of a row-major matrix, less the centre.
-  template <class Cell>
-  HWY_INLINE static void turn_square(const Cell* cells, Index row_stride, const double* centre, T* out) {
-    using Cells [[gnu::vector_size(4 * sizeof(Cell)), gnu::aligned(1), gnu::may_alias]] = Cell;
-    using Doubles [[gnu::vector_size(4 * sizeof(double)), gnu::aligned(1), gnu::may_alias]] = double;
-    using Four [[gnu::vector_size(4 * sizeof(T)), gnu::aligned(1), gnu::may_alias]] = T;
-    Four rows[4];
-    LOCKSTEP_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const Doubles wide =
-          __builtin_convertvector(*reinterpret_cast<const Cells*>(cells + i * row_stride), Doubles);
-      rows[i] = __builtin_convertvector(wide - *reinterpret_cast<const Doubles*>(centre), Four);
-    }
-    const Four even[2] = {__builtin_shufflevector(rows[0], rows[1], 0, 4, 2, 6),
-                          __builtin_shufflevector(rows[2], rows[3], 0, 4, 2, 6)};
-    const Four odd[2] = {__builtin_shufflevector(rows[0], rows[1], 1, 5, 3, 7),
-                         __builtin_shufflevector(rows[2], rows[3], 1, 5, 3, 7)};
-    *reinterpret_cast<Four*>(out) = __builtin_shufflevector(even[0], even[1], 0, 1, 4, 5);
-    *reinterpret_cast<Four*>(out + stride) = __builtin_shufflevector(odd[0], odd[1], 0, 1, 4, 5);
-    *reinterpret_cast<Four*>(out + 2 * stride) = __builtin_shufflevector(even[0], even[1], 2, 3, 6, 7);
-    *reinterpret_cast<Four*>(out + 3 * stride) = __builtin_shufflevector(odd[0], odd[1], 2, 3, 6, 7);
   }
 
   void mark_gaps() {
