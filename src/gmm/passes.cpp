@@ -18,6 +18,8 @@ constexpr int reserved_shared_bytes = 1024 + 128;
 /// Best first, on Hopper. Long tiles move fewer sums, and a second block fills the gaps between products.
 constexpr std::array<ops::Tiling, 3> shared_tilings{{{256, 2}, {128, 2}, {128, 1}}};
 constexpr ops::Tiling spilled_tiling{256, 2};
+/// From so many correlated columns on, two blocks that read spilled tiles beat one that holds its own.
+constexpr int spilled_columns = 96;
 
 }  // namespace
 
@@ -43,9 +45,8 @@ Passes::Passes(Runtime& runtime, const Cells& cells, const ops::Lifting& shape, 
 void Passes::plan_for_gpu(Index most_parts) {
   const ops::Points& x = cells_.points;
   const BackendTraits& gpu = runtime_.traits();
-  const char* knob = getenv("KNOB");  // KNOB
   for (const ops::Tiling& tiling : shared_tilings) {
-    if (knob && atoi(knob) != tiling.rows * 10 + tiling.blocks) continue;  // KNOB
+    if (tiling.blocks == 1 && shape_.full && shape_.dims >= spilled_columns) break;
     if (tiling.size(shape_) * Index{sizeof(double)} + reserved_shared_bytes >
         gpu.shared_bytes / tiling.blocks)
       continue;
