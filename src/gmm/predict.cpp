@@ -12,7 +12,7 @@ namespace lockstep::gmm {
 namespace {
 
 constexpr Index gpu_chunk_values = Index{1} << 25;
-constexpr Index cpu_chunk_values = Index{1} << 22;
+constexpr Index cpu_chunk_values = Index{1} << 21;
 
 Demand demand_of(const Model& model, const Source& source, const Values& weights) {
   const ops::Lifting shape = shape_of(model.columns(), model.components(), model.options.covariance);

@@ -63,10 +63,20 @@ inline void multiply(const Panel<T>& panel, Index first_row, Index first_column)
     }
     packed += panel.packed_stride;
   };
-  for (Index k = 0, at = 0; k < panel.terms; ++k, at += panel.term_stride) {
-    __builtin_prefetch((Neighbours ? rows[0] : panel.rows[first_row + k % Rows] + panel.offset) + at +
-                       panel.ahead);
-    add_term(at);
+  const Index stride = panel.term_stride;
+  const Index end = panel.terms * stride;
+  if constexpr (Neighbours) {
+    for (Index at = 0; at != end; at += stride) {
+      __builtin_prefetch(rows[0] + at + panel.ahead);
+      add_term(at);
+    }
+  } else {
+    // Each row is prefetched about once a cache line, outside the loop that multiplies.
+    const Index run = stride == 1 ? 64 / sizeof(T) : Rows * stride;
+    for (Index at = 0; at != end;) {
+      for (const T* row : rows) __builtin_prefetch(row + at + panel.ahead);
+      for (const Index stop = std::min(at + run, end); at != stop; at += stride) add_term(at);
+    }
   }
   LOCKSTEP_UNROLL
   for (int i = 0; i < Rows; ++i) {
