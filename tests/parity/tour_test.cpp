@@ -1,5 +1,4 @@
-// Each family's kernels once, on data small enough for compute-sanitizer's racecheck, which slows them a
-// thousandfold.
+// Each family's kernels once, on data small enough for compute-sanitizer's racecheck.
 #include "support/checks.hpp"
 #include "support/gmm_samples.hpp"
 #include "support/scenarios.hpp"
