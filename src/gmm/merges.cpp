@@ -105,10 +105,11 @@ void merge_components(Ascent& ascent, Rules rules, std::span<const double> least
                       std::vector<Outcome>& best) {
   rules.opening = Opening::soft;
   std::vector<Search> searches;
+  searches.reserve(best.size());
   for (const Outcome& outcome : best) searches.emplace_back(outcome, least_counts[searches.size()]);
   while (!watcher.cancelled()) {
-    std::vector<Mixture> proposals;
-    for (const Search& search : searches) proposals.push_back(search.proposal());
+    std::vector<Mixture> proposals(searches.size());
+    std::ranges::transform(searches, proposals.begin(), &Search::proposal);
     if (std::ranges::all_of(proposals, &Mixture::empty)) return;
 
     std::vector<Outcome> trials = ascent.run(proposals, rules, &watcher);

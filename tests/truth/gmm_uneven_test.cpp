@@ -36,7 +36,8 @@ TEST_P(GmmUneven, AFewHeavyRowsAreSeededAsTheirRepeatsWouldBe) {
   Random random;
   const auto is_heavy = [](Index i) { return i % 10'000 == 77; };
   const Matrix<double> x = matrix_of<double>(60'000, 1, [&](Index i, Index) {
-    return is_heavy(i) ? static_cast<double>(100 * (1 + i / 20'000) + i / 10'000 % 2) : random.normal();
+    const Index heavy_value = 100 * (1 + i / 20'000) + i / 10'000 % 2;
+    return is_heavy(i) ? static_cast<double>(heavy_value) : random.normal();
   });
   const std::vector<double> weights = vector_of(x.rows(), [&](Index i) { return is_heavy(i) ? 3e4 : 1; });
   const gmm::Model model = gmm::fit(context(), x, {.components = 4}, {.weights = weights});

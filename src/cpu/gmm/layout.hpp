@@ -48,11 +48,18 @@ HWY_INLINE void turn_square(const Read& read, T* out, Index stride) {
   *reinterpret_cast<Four<T>*>(out + 3 * stride) = __builtin_shufflevector(odd[0], odd[1], 2, 3, 6, 7);
 }
 
-/// sums[i][v] += scalars[i] vectors[v], over `count` steps.
-template <int Across, class T, class Vector>
-HWY_INLINE void add_outer_products(Vector (&sums)[block][Across], int count, const T* scalars,
-                                   Index scalar_step, const T* vectors, Index vector_step) {
+/// out[i][v] becomes, or gains, the sum of scalars[i] vectors[v] over `count` steps.
+template <int Across, class T>
+HWY_INLINE void multiply_block(int count, const T* scalars, Index scalar_step, const T* vectors,
+                               Index vector_step, bool adds, T* out, Index out_step) {
   const hn::ScalableTag<T> tag;
+  using Vector = hn::Vec<decltype(tag)>;
+  Vector sums[block][Across];
+  LOCKSTEP_UNROLL
+  for (auto& line : sums) {
+    LOCKSTEP_UNROLL
+    for (Vector& sum : line) sum = hn::Zero(tag);
+  }
   for (int step = 0; step < count; ++step, scalars += scalar_step, vectors += vector_step) {
     Vector values[Across];
     LOCKSTEP_UNROLL
@@ -64,20 +71,6 @@ HWY_INLINE void add_outer_products(Vector (&sums)[block][Across], int count, con
       for (int v = 0; v < Across; ++v) sums[i][v] = hn::MulAdd(scalar, values[v], sums[i][v]);
     }
   }
-}
-
-/// out[i][v] becomes, or gains, the sum of those products.
-template <int Across, class T>
-HWY_INLINE void multiply_block(int count, const T* scalars, Index scalar_step, const T* vectors,
-                               Index vector_step, bool adds, T* out, Index out_step) {
-  const hn::ScalableTag<T> tag;
-  hn::Vec<decltype(tag)> sums[block][Across];
-  LOCKSTEP_UNROLL
-  for (int i = 0; i < block; ++i) {
-    LOCKSTEP_UNROLL
-    for (int v = 0; v < Across; ++v) sums[i][v] = hn::Zero(tag);
-  }
-  add_outer_products(sums, count, scalars, scalar_step, vectors, vector_step);
   LOCKSTEP_UNROLL
   for (int i = 0; i < block; ++i) {
     LOCKSTEP_UNROLL

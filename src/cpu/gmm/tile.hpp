@@ -141,7 +141,7 @@ class Tile {
       for (int row = 0; row < rows_; row += strip_rows) {
         const T* z = z_ + row;
         T* out = features_;
-        for (const Term& term : std::span(terms_).subspan(first, count))
+        for (const Term& term : std::span{terms_}.subspan(first, count))
           make_feature(term, z, std::exchange(out, out + strip_rows));
         for (Index k = 0; k < shape_.components; k += block)
           multiply_block<across>(count, packed_ + k * terms + Index{first} * block, block, features_,
@@ -235,9 +235,9 @@ class Tile {
   HWY_INLINE void sum_block(int k, int first, const Term* terms, double* out) const {
     Vector sums[block][Features];
     LOCKSTEP_UNROLL
-    for (int i = 0; i < block; ++i) {
+    for (auto& line : sums) {
       LOCKSTEP_UNROLL
-      for (int f = 0; f < Features; ++f) sums[i][f] = hn::Zero(tag);
+      for (Vector& sum : line) sum = hn::Zero(tag);
     }
     const T* features = features_ + first * stride;
     const T* shares = shares_ + Index{k} * stride;
