@@ -115,6 +115,12 @@ void* CudaBackend::allocate(Index bytes) {
 
 void CudaBackend::release(void* memory) noexcept { cudaFreeAsync(memory, stream_); }
 
+std::shared_ptr<void> CudaBackend::workspace(Index bytes) {
+  void* memory = allocate(bytes);
+  if (memory == nullptr) check(cudaErrorMemoryAllocation, "allocating");
+  return {memory, [this](void* own) { release(own); }};
+}
+
 Index CudaBackend::free_memory() {
   std::size_t free = 0;
   std::size_t total = 0;

@@ -10,6 +10,8 @@
 
 namespace lockstep::ops::cuda {
 
+class Algebra;
+
 /// What kernels are sized and chosen by.
 struct Gpu {
   std::string name;
@@ -33,6 +35,10 @@ class CudaBackend final : public Backend {
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
   [[nodiscard]] void* scratch() const { return resources_->scratch.get(); }
 
+  /// Memory for a library's call. It goes back to the pool in the stream's order.
+  std::shared_ptr<void> workspace(Index bytes);
+  Algebra& algebra();
+
   [[nodiscard]] BackendTraits traits() const override;
   [[nodiscard]] std::string hardware() const override { return gpu_.name; }
   void enter() override;
@@ -54,6 +60,7 @@ class CudaBackend final : public Backend {
     MemoryPool pool;
     DeviceMemory scratch;
     Staging staging;
+    std::shared_ptr<Algebra> algebra{};
   };
 
   /// Adds what `step` enqueues to `graph`, and runs none of it.

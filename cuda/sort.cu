@@ -40,11 +40,7 @@ void execute(CudaBackend& backend, const SortSegments& op) {
           "sorting");
   };
   sort(nullptr);
-  const auto release = [&](void* memory) { backend.release(memory); };
-  const std::unique_ptr<void, decltype(release)> workspace(backend.allocate(static_cast<Index>(bytes)),
-                                                           release);
-  if (!workspace) check(cudaErrorMemoryAllocation, "sorting");
-  sort(workspace.get());
+  sort(backend.workspace(static_cast<Index>(bytes)).get());
   bring_back(backend, keys, op.keys, op.size);
 }
 

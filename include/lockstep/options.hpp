@@ -45,7 +45,7 @@ struct Choices {
 struct Option {
   std::string_view name;
   std::variant<int*, std::uint64_t*, double*, bool*, Choice, Choices, std::vector<ColumnId>*,
-               std::vector<int>*>
+               std::vector<int>*, std::vector<double>*>
       member;
   Range range;
   std::string_view help;

@@ -11,6 +11,13 @@
 
 namespace lockstep {
 
+namespace glm {
+struct Model;
+}
+namespace svm {
+struct Model;
+}
+
 /// One input of one row: a number, a category's text, or (by default, as NaN or as empty text) missing.
 struct Cell {
   double number = std::numeric_limits<double>::quiet_NaN();
@@ -34,6 +41,10 @@ class LOCKSTEP_API Predictor {
   /// Writes each component's probability, and then the log-density. With a full or tied covariance, a row
   /// that lacks more than 32 cells is the one case that allocates.
   explicit Predictor(const gmm::Model& model);
+  /// Writes the response. Where the model has offsets, the row's offset is one more input, after the others.
+  explicit Predictor(const glm::Model& model);
+  /// Writes the decisions, and then the probabilities if the model has them.
+  explicit Predictor(const svm::Model& model);
 
   [[nodiscard]] Index inputs() const;
   [[nodiscard]] Index outputs() const;

@@ -24,7 +24,9 @@ struct Progress {
 /// Called on the fitting thread as steps finish. Returning false cancels: the fit returns the model so far.
 using ProgressCallback = std::function<bool(const Progress&)>;
 
-enum class StopReason { completed, early_stopping, cancelled, converged };
+/// A fit that has a test of convergence is `completed` if it ran out of steps first, and `stalled` if it
+/// could get no nearer.
+enum class StopReason { completed, early_stopping, cancelled, converged, stalled };
 
 /// A score's value after each step.
 struct Curve {

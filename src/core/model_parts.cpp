@@ -6,7 +6,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::array stop_reasons{"completed", "early_stopping", "cancelled", "converged"};
+constexpr std::array stop_reasons{"completed", "early_stopping", "cancelled", "converged", "stalled"};
 
 Json field_json(const Field& field) {
   Json json{{"name", field.name},

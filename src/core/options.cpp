@@ -9,6 +9,9 @@
 namespace lockstep {
 namespace {
 
+template <class T>
+concept Arithmetic = std::is_arithmetic_v<T>;
+
 [[noreturn]] void reject(const Option& option, std::string_view value, std::string_view hint = "") {
   fail(ErrorCode::invalid_argument, "option '", option.name, "' is '", value, "', but must be ",
        option_domain(option), hint);
@@ -59,8 +62,8 @@ void validate(const Option& option) {
   std::visit(Overloaded{
                  [&]<class Number>(Number* member) { check_range(option, *member); },
                  [](bool*) {},
-                 [&](std::vector<int>* numbers) {
-                   for (const int number : *numbers) check_range(option, number);
+                 [&]<Arithmetic Number>(std::vector<Number>* numbers) {
+                   for (const Number number : *numbers) check_range(option, number);
                  },
                  [&](const Choice& choice) {
                    const int value = choice.get(choice.field);
@@ -94,10 +97,10 @@ void set_option(std::span<const Option> fields, std::string_view name, std::stri
           [&](bool* member) {
             *member = position_of(*option, {"false", "true"}, text) != 0;
           },
-          [&](std::vector<int>* numbers) {
+          [&]<Arithmetic Number>(std::vector<Number>* numbers) {
             numbers->clear();
             for (const std::string& item : list_items(text))
-              numbers->push_back(read_number<int>(*option, item));
+              numbers->push_back(read_number<Number>(*option, item));
           },
           [&](const Choice& choice) { choice.set(choice.field, position_of(*option, choice.names, text)); },
           [&](const Choices& choices) { *choices.field = list_items(text); },
@@ -115,9 +118,9 @@ std::string option_text(const Option& option) {
       Overloaded{
           []<class Number>(Number* member) { return number_text(*member); },
           [](bool* member) { return std::string(*member ? "true" : "false"); },
-          [](std::vector<int>* numbers) {
+          []<Arithmetic Number>(std::vector<Number>* numbers) {
             std::vector<std::string> items;
-            for (const int number : *numbers) items.push_back(number_text(number));
+            for (const Number number : *numbers) items.push_back(number_text(number));
             return join(items, ",");
           },
           [](const Choice& choice) { return std::string(choice.names.at(choice.get(choice.field))); },
@@ -139,6 +142,7 @@ std::string option_domain(const Option& option) {
                         },
                         [](bool*) { return std::string("true or false"); },
                         [&](std::vector<int>*) { return "integers" + range_text(option.range); },
+                        [&](std::vector<double>*) { return "numbers" + range_text(option.range); },
                         [](const Choice& choice) { return "one of " + join(choice.names, ", "); },
                         [](const Choices& choices) { return "any of " + join(choices.names, ", "); },
                         [](std::vector<ColumnId>*) { return std::string("column names or positions"); },

@@ -21,12 +21,12 @@ void execute(CpuBackend& backend, const Op& op) {
 template <Reduce Op>
 void execute(CpuBackend& backend, const Op& op) {
   constexpr Index piece = 8192;
-  std::vector<typename Op::Value> parts(backend.threads().size());
-  backend.threads().run_pieces(op.size(), piece, [&](Index begin, Index end, int thread) {
+  std::vector<typename Op::Value> parts(divide_up(op.size(), piece));
+  backend.threads().run_pieces(op.size(), piece, [&](Index begin, Index end, int) {
     const Op local = op;
     typename Op::Value part{};
     for (Index i = begin; i < end; ++i) part.merge(local.term(i));
-    parts[thread].merge(part);
+    parts[begin / piece] = part;
   });
   typename Op::Value total{};
   for (const auto& part : parts) total.merge(part);

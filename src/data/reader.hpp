@@ -22,6 +22,9 @@ class Reader {
   /// Stored entries of a CSR matrix.
   [[nodiscard]] Index entries() const { return entries_; }
 
+  /// The data in the backend's memory, where it is read in place.
+  [[nodiscard]] const ops::Rows& view() const { return view_; }
+
   /// Whether the one block is the data itself, which outlasts the visit.
   [[nodiscard]] bool in_place() const;
 

@@ -79,19 +79,24 @@ std::optional<Index> own_place_of(const Field& field, const Schema& schema, cons
 
 }  // namespace
 
+Field field_of(const Source& source, const Values& values) {
+  Field field{.name = {}, .position = place_in(source, values), .levels = {}};
+  if (field.position >= 0) {
+    field.name = source.table_column(field.position)->name();
+  } else if (const auto* column = std::get_if<const Column*>(&values.view())) {
+    field.name = (*column)->name();
+  }
+  return field;
+}
+
 Schema choose_columns(const Source& source, const ColumnRoles& roles) {
   const ColumnNames names = source.names();
-  Schema schema{.inputs = {}, .target = {}, .width = source.columns()};
-  schema.target.position = place_in(source, roles.target);
-  if (schema.target.position >= 0) {
-    schema.target.name = names.name(schema.target.position);
-  } else if (const auto* column = std::get_if<const Column*>(&roles.target.view())) {
-    schema.target.name = (*column)->name();
-  }
+  Schema schema{.inputs = {}, .target = field_of(source, roles.target), .width = source.columns()};
 
   std::vector<bool> left_out(source.columns());
   std::vector<bool> categorical(source.columns());
-  for (const Index j : {schema.target.position, place_in(source, roles.weights)}) {
+  for (const Index j :
+       {schema.target.position, place_in(source, roles.weights), place_in(source, roles.offsets)}) {
     if (j >= 0) left_out[j] = true;
   }
   for (const ColumnId& column : roles.ignored) left_out[names.position(column)] = true;

@@ -11,7 +11,11 @@ struct ColumnRoles {
   const Values& weights;
   const std::vector<ColumnId>& ignored;
   const std::vector<ColumnId>& categorical;
+  Values offsets{};
 };
+
+/// The name of a column that is given apart from the inputs, and its place if it is one of the source's too.
+Field field_of(const Source& source, const Values& values);
 
 /// The names, places and kinds of the inputs, from no more than the source's shape.
 Schema choose_columns(const Source& source, const ColumnRoles& roles);

@@ -25,6 +25,8 @@ ops::Fault read_column(Runtime& runtime, const Source& source, const Field& fiel
   return first;
 }
 
+}  // namespace
+
 Source rows_of(const Values& values, Index rows, std::string_view what) {
   Source source(values);
   if (source.rows() != rows)
@@ -37,8 +39,6 @@ std::string value_text(const Source& source, const ops::Fault& fault) {
   const Column* text = source.text_column(0);
   return text != nullptr ? concat("'", text->text_at(fault.row), "'") : number_text(fault.value);
 }
-
-}  // namespace
 
 void learn_target(Runtime& runtime, const Values& y, TargetKind kind, Field& target) {
   if (kind == TargetKind::numbers) return;

@@ -14,6 +14,12 @@ enum class TargetKind { automatic, numbers, classes };
 /// Settles whether the target classifies, and finds its classes. Text and two-valued targets do by default.
 void learn_target(Runtime& runtime, const Values& y, TargetKind kind, Field& target);
 
+/// Throws unless there are `rows` of them. `what` names them, in the plural.
+Source rows_of(const Values& values, Index rows, std::string_view what);
+
+/// The value that a check found, for a message.
+std::string value_text(const Source& source, const ops::Fault& fault);
+
 /// Checked weights in the backend's memory, or none where none are given.
 template <class T>
 Array<T> read_weights(Runtime& runtime, const Values& weights, Index rows);

@@ -17,7 +17,8 @@ concept Map = requires(const Op& op, Index i) {
   Op::cost;
 };
 
-/// Merges op.term(i) into a Value{} and passes it to op.finish. Value::merge must be exact in any order.
+/// Merges op.term(i) into a Value{} and passes it to op.finish, in an order that is fixed for the backend.
+/// Backends get the same bits where Value::merge is exact.
 template <class Op>
 concept Reduce = requires(const Op& op, typename Op::Value value, Index i) {
   value.merge(op.term(i));

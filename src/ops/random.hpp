@@ -33,7 +33,11 @@ enum class Purpose : std::uint32_t {
   gmm_rows,
   gmm_seeds,
   gmm_component,
-  gmm_normal
+  gmm_normal,
+  linear_rows,
+  folds,
+  svm_order,
+  svm_folds
 };
 
 LOCKSTEP_SHARED RandomBits draw(std::uint64_t seed, Purpose purpose, Index step, Index stream = 0) {

@@ -116,6 +116,15 @@ LOCKSTEP_SHARED Int peek(const Int* source) {
 #endif
 }
 
+LOCKSTEP_SHARED void atomic_raise(std::uint64_t* target, std::uint64_t value) {
+#if defined(__CUDA_ARCH__)
+  if (peek(target) < value) atomicMax(reinterpret_cast<unsigned long long*>(target), value);
+#else
+  for (std::uint64_t seen = peek(target); seen < value;)
+    seen = __sync_val_compare_and_swap(target, seen, value);
+#endif
+}
+
 /// Writes `value` if the target is zero, and returns the value before.
 LOCKSTEP_SHARED std::uint64_t atomic_claim(std::uint64_t* target, std::uint64_t value) {
 #if defined(__CUDA_ARCH__)

@@ -1,0 +1,101 @@
+#include "linear/basis.hpp"
+
+#include "core/text.hpp"
+
+namespace lockstep::linear {
+namespace {
+
+/// A sparse column's variance is a difference of sums, and means nothing below this share of its mean square.
+constexpr double least_sparse_variance = 1e-13;
+
+}  // namespace
+
+Basis::Basis(Runtime& on, int output_count)
+    : runtime(on),
+      outputs(output_count),
+      term_columns{0},
+      mask(Vector::Ones(outputs)),
+      scales(mask),
+      drifts(Vector::Zero(outputs)) {
+  for (int k = 0; k < outputs; ++k) free.push_back(k);
+}
+
+Basis::Basis(Training& training, int output_count, bool centred)
+    : runtime(training.runtime),
+      x(training.design.view()),
+      outputs(output_count),
+      term_columns(training.design.term_columns()) {
+  if (size() > std::numeric_limits<std::int32_t>::max())
+    fail(ErrorCode::invalid_data, "the terms and classes make ", size(),
+         " coefficients, but the limit is 2^31 - 1");
+  const Eigen::Map<const Vector> means(training.moments.means.data(), x.columns());
+  Vector squares = Eigen::Map<const Vector>(training.moments.variances.data(), x.columns());
+  Vector sparse_means = Vector::Zero(x.columns());
+  centres = Vector::Zero(x.dense.count);
+  if (centred) {
+    centres = means.head(x.dense.count);
+    sparse_means.tail(x.sparse.count) = means.tail(x.sparse.count);
+    squares = squares.max(least_sparse_variance * sparse_means.square());
+    training.design.centre(centres.data());
+    if (x.sparse.largest != nullptr && x.dense.count > 0)
+      training.design.find_largest(training.observations.view().weights);
+  } else {
+    squares += means.square();
+  }
+  largest = training.design.largest();
+  squares[x.ones()] = 1;
+  const Vector inverse_spreads = (squares > 0).select(squares.rsqrt(), 1.0);
+  column_scales = runtime.upload(inverse_spreads.data(), x.columns());
+  scales = for_each_output(inverse_spreads);
+  drifts = for_each_output(sparse_means * inverse_spreads);
+
+  mask = Vector::Zero(size());
+  for (const std::int32_t column : term_columns) {
+    for (int k = 0; k < outputs && squares[column] > 0; ++k) {
+      free.push_back(column * outputs + k);
+      mask[free.back()] = 1;
+    }
+  }
+}
+
+void Basis::hold(const std::function<bool(Index)>& test) {
+  for (const std::int32_t coordinate : free) mask[coordinate] = test(coordinate) ? 0 : 1;
+  std::erase_if(free, [&](std::int32_t coordinate) { return mask[coordinate] == 0; });
+}
+
+Vector Basis::for_each_output(const Vector& of_columns) const {
+  return of_columns.transpose().replicate(outputs, 1).reshaped();
+}
+
+void Basis::remove_drift(Vector& gradient) const {
+  for (int k = 0; k < outputs; ++k) {
+    const double of_intercept = gradient[intercept(k)];
+    for (Index i = intercept(k) + outputs; i < size(); i += outputs) gradient[i] -= drifts[i] * of_intercept;
+  }
+}
+
+Matrix<double> Basis::coefficients(const Vector& point) const {
+  Matrix<double> values(std::ssize(term_columns), outputs);
+  for (Index term = 0; term < values.rows(); ++term) {
+    const Index column = term_columns[term];
+    for (int k = 0; k < outputs; ++k) {
+      values(term, k) = point[column * outputs + k] * scales[column * outputs + k];
+      if (column < x.dense.count) values(0, k) -= values(term, k) * centres[column];
+    }
+  }
+  return values;
+}
+
+Vector Basis::point(const Matrix<double>& coefficients) const {
+  Vector values = Vector::Zero(size());
+  for (Index term = 0; term < coefficients.rows(); ++term) {
+    const Index column = term_columns[term];
+    for (int k = 0; k < outputs; ++k) {
+      values[column * outputs + k] = coefficients(term, k) / scales[column * outputs + k];
+      if (column < x.dense.count) values[intercept(k)] += coefficients(term, k) * centres[column];
+    }
+  }
+  return values * mask;
+}
+
+}  // namespace lockstep::linear

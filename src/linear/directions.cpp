@@ -1,0 +1,110 @@
+// The steps themselves. hessian_policy.cpp decides when to measure a Hessian.
+#include "linear/directions.hpp"
+
+#include "linear/lasso.hpp"
+
+namespace lockstep::linear {
+
+void Directions::begin(const Penalty& penalty, const Goal& goal) {
+  penalty_ = &penalty;
+  goal_ = goal;
+  factored_ = factored_ && !penalty.is_smooth();
+  fixed_ = must_measure_ = false;
+  measured_ = 0;
+  memory_.clear();
+  residuals_.clear();
+}
+
+Vector Directions::propose(const Position& here) {
+  if (!fixed_) review_hessian(here);
+  residuals_.push_back(here.residual);
+  ++unpaid_steps_;
+  if (penalty_->is_smooth()) return quasi_newton(here, here.gradient);
+  if (hessian_) return proximal_newton(here);
+
+  // Within the orthant that the point and the steepest descent choose (Andrew and Gao, 2007).
+  Vector steepest = here.gradient;
+  penalty_->add_lasso(here.point, steepest);
+  const Vector sides = (here.point != 0).select(here.point, -steepest);
+  const Vector step = quasi_newton(here, steepest);
+  return ((here.point + step) * sides > 0 || penalty_->l1 == 0).select(step, -here.point);
+}
+
+Vector Directions::divide_by_diagonal(const Position& here, Vector gradient) const {
+  const Basis& basis = loss_.basis;
+  const double curvature = std::max(here.loss.curvature / basis.outputs, 1e-8 * yardstick_.curvature);
+  basis.remove_drift(gradient);
+  gradient *= basis.mask / (curvature + penalty_->l2);
+  if (!penalty_->is_smooth()) gradient = (here.point != 0 || here.violations > 0).select(gradient, 0.0);
+  for (int k = 0; k < basis.outputs && basis.x.sparse.count > 0; ++k) {
+    const auto own = Eigen::seqN(k, basis.x.columns(), basis.outputs);
+    gradient[basis.intercept(k)] -=
+        basis.mask[basis.intercept(k)] * (basis.drifts(own) * gradient(own)).sum();
+  }
+  return gradient;
+}
+
+Vector Directions::quasi_newton(const Position& here, Vector gradient) {
+  if (hessian_ && !std::exchange(factored_, true)) hessian_->factor(penalty_->l2, yardstick_.curvature);
+  std::vector<double> shares(memory_.size());
+  for (std::size_t i = memory_.size(); i-- > 0;) {
+    shares[i] = (memory_[i].step * gradient).sum() / memory_[i].curvature;
+    gradient -= shares[i] * memory_[i].change;
+  }
+  Vector step = hessian_ ? hessian_->solve(gradient) : divide_by_diagonal(here, std::move(gradient));
+  if (!hessian_ && !memory_.empty()) {
+    const Pair& last = memory_.back();
+    const double squares = (last.change * divide_by_diagonal(here, last.change)).sum();
+    if (squares > 0) step *= last.curvature / squares;
+  }
+  for (std::size_t i = 0; i < memory_.size(); ++i)
+    step += (shares[i] - (memory_[i].change * step).sum() / memory_[i].curvature) * memory_[i].step;
+  step = -step;
+  return step;
+}
+
+Vector Directions::proximal_newton(const Position& here) {
+  if (host_hessian_.size() == 0) host_hessian_ = hessian_->to_host(yardstick_.curvature);
+  const Coordinates& own = hessian_->coordinates();
+  const bool is_exact = loss_.rule.is_quadratic() && hessian_->exact();
+  const double wanted = std::max(goal_.tolerance / 8, is_exact ? 0 : here.residual / 300);
+  const Vector tolerances = wanted * yardstick_.slope * (1 + penalty_->l2(own) / yardstick_.curvature).sqrt();
+  Vector step = Vector::Zero(here.point.size());
+  step(own) = minimise_lasso(
+                  {host_hessian_, penalty_->l2(own), penalty_->l1(own), here.point(own), here.gradient(own)},
+                  tolerances) -
+              here.point(own);
+  return step;
+}
+
+std::optional<Vector> Directions::exact_change(const Vector& step) const {
+  if (host_hessian_.size() == 0 || !loss_.rule.is_quadratic() || !hessian_->exact() ||
+      hessian_->coordinates().size() < loss_.basis.free.size()) {
+    return std::nullopt;
+  }
+  Vector change = Vector::Zero(step.size());
+  change(hessian_->coordinates()) = host_hessian_ * step(hessian_->coordinates()).matrix();
+  return change;
+}
+
+void Directions::learn(const Vector& step, const Vector& change) {
+  if (hessian_ && loss_.rule.is_quadratic() && hessian_->exact()) return;
+  if (host_hessian_.size() > 0) {
+    const Eigen::VectorXd s = step(hessian_->coordinates());
+    const Eigen::VectorXd y = change(hessian_->coordinates());
+    const Eigen::VectorXd expected = host_hessian_ * s;
+    if (!(s.dot(y) > 1e-3 * s.dot(expected) && s.dot(expected) > 0)) return;
+    host_hessian_.noalias() += y * (y / s.dot(y)).transpose();
+    host_hessian_.noalias() -= expected * (expected / s.dot(expected)).transpose();
+    return;
+  }
+  Pair pair{step, (change + penalty_->l2 * step) * loss_.basis.mask, 0};
+  if (!penalty_->is_smooth()) pair.change = (step != 0).select(pair.change, 0.0);
+  pair.curvature = (pair.step * pair.change).sum();
+  if (!(pair.curvature > 0)) return;
+  // A long memory pays while it is cheap beside a pass.
+  if (memory_.size() >= (costs_.rows_dominate() || step.size() < 4096 ? 32U : 8U)) memory_.pop_front();
+  memory_.push_back(std::move(pair));
+}
+
+}  // namespace lockstep::linear

@@ -1,0 +1,191 @@
+// The dual side of a linear SVM. A row's multiplier b is as HingeLoss defines it, and at the optimum the
+// coefficients are c times the weighted sum of b x.
+#pragma once
+
+#include "ops/linear/row_loss.hpp"
+
+namespace lockstep::ops {
+
+/// Labels of 1 for one class and -1 for the rest, with anchors in the middle of their range.
+struct SignLabels {
+  static constexpr int cost = 1;
+  const double* classes;
+  Index rows;
+  int positive;
+  double* signs;
+  double* anchors;
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return rows; }
+  LOCKSTEP_SHARED void operator()(Index row) const {
+    signs[row] = classes[row] == positive ? 1 : -1;
+    anchors[row] = signs[row] / 2;
+  }
+};
+
+/// Weighted sums.
+struct DualSums {
+  double loss = 0;  ///< Without smoothing.
+  double slack =
+      0;  ///< By which that exceeds the multiplier's bound on it: the rows' share of the duality gap.
+  double positive = 0;  ///< The sizes of the multipliers of each sign.
+  double negative = 0;
+
+  LOCKSTEP_SHARED void merge(const DualSums& other) {
+    loss += other.loss;
+    slack += other.slack;
+    positive += other.positive;
+    negative += other.negative;
+  }
+};
+
+struct MeasureDual {
+  using Value = DualSums;
+  RowLoss loss;
+  Index rows;
+  const double* margins;
+  DualSums* sums;
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return rows; }
+  [[nodiscard]] LOCKSTEP_SHARED DualSums term(Index row) const {
+    const HingeLoss& hinge = loss.hinge;
+    const double label = loss.y.labels[row];
+    const double weight = loss.y.weight(row);
+    if (weight == 0) return {};
+    const double residual = label - margins[row];
+    const double excess =
+        greater(0.0, (hinge.classifies ? label * residual : std::abs(residual)) - hinge.epsilon);
+    const double b = -hinge(label, margins[row], loss.anchor(row)).slope;
+    const double value = hinge.squared() ? excess * excess : excess;
+    const double bound = b * residual - hinge.epsilon * std::abs(b) - (hinge.squared() ? b * b / 4 : 0);
+    return {weight * value, weight * greater(value - bound, 0.0), weight * greater(b, 0.0),
+            weight * greater(-b, 0.0)};
+  }
+  LOCKSTEP_SHARED void finish(const DualSums& total) const { *sums = total; }
+};
+
+/// Writes each row's best multiplier, times the factor for its sign.
+struct CopyMultipliers {
+  static constexpr int cost = 3;
+  RowLoss loss;
+  Index rows;
+  const double* margins;
+  double positive;
+  double negative;
+  double* out;
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return rows; }
+  LOCKSTEP_SHARED void operator()(Index row) const {
+    const double b = -loss.hinge(loss.y.labels[row], margins[row], loss.anchor(row)).slope;
+    out[row] = loss.y.weight(row) != 0 ? b * (b > 0 ? positive : negative) : 0;
+  }
+};
+
+/// Marks the rows whose margins are within `reach` of where the loss curves.
+struct MarkBand {
+  static constexpr int cost = 3;
+  RowLoss loss;
+  Index rows;
+  const double* margins;
+  double reach;
+  std::uint8_t* marks;
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return rows; }
+  LOCKSTEP_SHARED void operator()(Index row) const {
+    const HingeLoss& hinge = loss.hinge;
+    const double label = loss.y.labels[row];
+    const double pushed = label - margins[row] + hinge.smoothing * loss.anchor(row);
+    const double depth = (hinge.classifies ? label * pushed : std::abs(pushed)) - hinge.epsilon;
+    marks[row] = depth >= -reach && depth <= hinge.smoothing + reach && loss.y.weight(row) != 0 ? 1 : 0;
+  }
+};
+
+/// What coordinate descent on the dual keeps between sweeps.
+struct SweepState {
+  Index active;      ///< The rows at the front of the order that are still visited.
+  double violation;  ///< The largest in the latest sweep, as a margin.
+  double balance;    ///< c times the weighted sum of the multipliers.
+  Index sweeps;
+};
+
+/// One sweep of coordinate descent on the dual (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008), by one
+/// thread. A free intercept is the multiplier of an augmented Lagrangian that holds the balance at 0.
+struct SweepDual {
+  static constexpr int cost = 1;
+  Design x;
+  RowLoss loss;
+  double c;
+  double
+      ones_square;  ///< 1 for a penalised intercept, and 0 for none. For a free one, the Lagrangian's weight.
+  bool frees_intercept;
+  std::int32_t* order;
+  double* norms;  ///< Each row's squared norm, or 0 until it is known.
+  double* multipliers;
+  double* coefficients;
+  SweepState* state;
+
+  [[nodiscard]] LOCKSTEP_SHARED static Index size() { return 1; }
+
+  template <class F>
+  LOCKSTEP_SHARED void for_each_value(Index row, const F& f) const {
+    for (int j = 0; j < x.dense.count; ++j) f(j, x.dense.at(row, j));
+    const auto [begin, end] = x.sparse.entries(row);
+    for (Index e = begin; e < end; ++e) f(x.first_sparse() + x.sparse.indices[e], x.sparse.value(e));
+  }
+
+  LOCKSTEP_SHARED void operator()(Index /*only*/) const {
+    SweepState now = *state;
+    const RandomBits key = draw(0, Purpose::svm_order, now.sweeps++);
+    for (Index i = now.active - 1; i > 0; --i)
+      exchange(i, keyed_bits(key, static_cast<std::uint32_t>(i)) % (i + 1));
+    now.violation = 0;
+    for (Index i = 0; i < now.active;) {
+      const double violation = update(order[i], now.balance);
+      now.violation = greater(now.violation, violation);
+      // A row that is further inside its bound than any was outside will probably stay there.
+      violation < -state->violation ? exchange(i, --now.active) : void(++i);
+    }
+    if (frees_intercept) coefficients[x.ones()] += ones_square * now.balance;
+    *state = now;
+  }
+
+ private:
+  LOCKSTEP_SHARED void exchange(Index i, Index j) const {
+    const std::int32_t row = order[i];
+    order[i] = order[j];
+    order[j] = row;
+  }
+
+  /// Returns how far the margin was from agreeing with the multiplier; below 0, how far it is from
+  /// disagreeing.
+  LOCKSTEP_SHARED double update(Index row, double& balance) const {
+    const HingeLoss& hinge = loss.hinge;
+    const double weight = c * loss.y.weight(row);
+    if (weight == 0) return -infinity;
+    double margin = coefficients[x.ones()];
+    for_each_value(row, [&](int j, double value) { margin += coefficients[j] * value; });
+    if (norms[row] == 0) for_each_value(row, [&](int, double value) { norms[row] += value * value; });
+
+    const double label = loss.y.labels[row];
+    const double old = multipliers[row];
+    const double ridge = hinge.squared() ? 0.5 : 0;
+    const double residual = label - margin - ridge * old;
+    HingeLoss step = hinge;
+    step.smoothing = greater(weight * (norms[row] + ones_square) + ridge, 1e-100);
+    const double b = multipliers[row] = -step(label, margin + ridge * old, old).slope;
+    if (b != old) {
+      const double change = weight * (b - old);
+      for_each_value(row, [&](int j, double value) { coefficients[j] += change * value; });
+      coefficients[x.ones()] += change * ones_square;
+      balance += change;
+    }
+    const double rise =
+        old < hinge.highest(label) ? residual - (old < 0 ? -hinge.epsilon : hinge.epsilon) : -infinity;
+    const double fall =
+        old > hinge.lowest(label) ? (old > 0 ? hinge.epsilon : -hinge.epsilon) - residual : -infinity;
+    return greater(rise, fall);
+  }
+};
+
+using HingeOperations = List<SignLabels, MeasureDual, CopyMultipliers, MarkBand, SweepDual>;
+
+}  // namespace lockstep::ops
