@@ -37,6 +37,13 @@ double RowScorer::number(const Cell& cell, const std::string& label, double fill
   return fill;
 }
 
+double RowScorer::read(std::size_t input, const Cell& cell) const {
+  const Input& own = inputs_[input];
+  if (own.categorical && !cell.text.empty()) return own.levels.find(cell.text);
+  if (own.categorical && !std::isnan(cell.number)) return own.levels.find(cell.number);
+  return number(cell, own.label, own.fill);
+}
+
 template <class T>
 void RowScorer::find_margins(std::span<const T> row, std::span<double> out) const {
   const Index outputs = coefficients_.columns();
@@ -59,9 +66,7 @@ void RowScorer::find_margins(std::span<const T> row, std::span<double> out) cons
       add(number(cell, input.label, input.fill), coefficients_.row(input.first_term));
       continue;
     }
-    const double level = !cell.text.empty()        ? input.levels.find(cell.text)
-                         : std::isnan(cell.number) ? number(cell, input.label, input.fill)
-                                                   : input.levels.find(cell.number);
+    const double level = read(i, cell);
     add(std::isnan(level) ? level : 1, level >= 0
                                            ? coefficients_.row(input.first_term + static_cast<Index>(level))
                                            : std::span(input.unseen));

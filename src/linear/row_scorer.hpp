@@ -14,6 +14,8 @@ class RowScorer {
   template <class T>
   void find_margins(std::span<const T> row, std::span<double> out) const;
 
+  /// An input's number, or its level, which is -1 where it is unseen. NaN drops the row.
+  [[nodiscard]] double read(std::size_t input, const Cell& cell) const;
   /// The number in a cell. A missing one is `fill` or NaN, unless the model refuses it.
   [[nodiscard]] double number(const Cell& cell, const std::string& label, double fill) const;
 

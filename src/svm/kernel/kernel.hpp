@@ -1,9 +1,9 @@
 // What the SVM's verbs need of kernel machines.
 #pragma once
 
+#include "core/model_parts.hpp"
 #include "core/predictor.hpp"
 #include "core/progress.hpp"
-#include "core/model_parts.hpp"
 #include "linear/training.hpp"
 #include "lockstep/svm.hpp"
 
