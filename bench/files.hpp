@@ -10,8 +10,14 @@
 
 namespace lockstep::bench {
 
-/// The text and then the values' bytes, in a folder that is made if need be.
-void write_file(const std::filesystem::path& path, std::string_view text, std::span<const float> values = {});
+/// The text and then the bytes, in a folder that is made if need be.
+void write_file(const std::filesystem::path& path, std::string_view text,
+                std::span<const std::byte> bytes = {});
+
+/// NumPy's format, for float, double, std::int32_t and Index.
+template <class T>
+void write_npy(const std::filesystem::path& path, const T* values, const std::vector<Index>& shape,
+               Layout layout = Layout::row_major);
 
 /// One step of a fit, such as a sweep, as it ran here.
 struct TimedStep {

@@ -24,17 +24,17 @@ Inputs own(Container container) {
   return {*storage, storage};
 }
 
-Column category_column(const Matrix<float>& x, int j, const std::string& name) {
-  std::vector<std::int32_t> codes(x.rows());
-  for (Index i = 0; i < x.rows(); ++i) codes[i] = static_cast<std::int32_t>(x(i, j));
+Column category_column(const MatrixView<float>& x, int j, const std::string& name) {
+  std::vector<std::int32_t> codes(x.rows);
+  for (Index i = 0; i < x.rows; ++i) codes[i] = static_cast<std::int32_t>(x(i, j));
   std::vector<std::string> levels(*std::max_element(codes.begin(), codes.end()) + 1);
   for (std::size_t code = 0; code < levels.size(); ++code) levels[code] = name + "-" + std::to_string(code);
   return Column::categorical(name, std::move(codes), std::move(levels));
 }
 
-Column number_column(const Matrix<float>& x, int j, const std::string& name) {
-  std::vector<double> numbers(x.rows());
-  for (Index i = 0; i < x.rows(); ++i) numbers[i] = x(i, j);
+Column number_column(const MatrixView<float>& x, int j, const std::string& name) {
+  std::vector<double> numbers(x.rows);
+  for (Index i = 0; i < x.rows; ++i) numbers[i] = x(i, j);
   return Column::numeric(name, std::move(numbers));
 }
 
@@ -81,7 +81,9 @@ Inputs as_one_hot(const Matrix<float>& x) {
   return own(std::move(sparse));
 }
 
-Inputs as_table(const Matrix<float>& x) {
+Inputs as_table(const Matrix<float>& x) { return airline_table(x); }
+
+Inputs airline_table(const MatrixView<float>& x) {
   constexpr std::array names{"month", "day", "weekday", "carrier", "origin", "destination", "hour", "miles"};
   std::vector<Column> columns;
   columns.reserve(names.size());

@@ -24,6 +24,7 @@ Inputs as_one_hot(const Matrix<float>& x);
 
 /// Airline rows as a Table, whose categories are strings.
 Inputs as_table(const Matrix<float>& x);
+Inputs airline_table(const MatrixView<float>& x);
 
 /// Uniform from 0.5 to 1.5.
 std::vector<float> uneven_weights(Index rows);

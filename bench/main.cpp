@@ -7,6 +7,7 @@
 #include "cp/timing.hpp"
 #include "gbdt/timing.hpp"
 #include "gmm/timing.hpp"
+#include "linear/timing.hpp"
 
 namespace lockstep::bench {
 namespace {
@@ -65,6 +66,15 @@ void add_self_timed(const Settings& settings, bool& failed) {
   std::erase_if(scoring, [](const GmmCase& task) { return task.from_host; });
   add("gmm/predict-row/", scoring, time_gmm_predict_row, benchmark::kMicrosecond);
   add("gmm/sample/", scoring, time_gmm_sample);
+
+  const auto add_linear = [&]<class Options>(const std::string& family, const LinearCases<Options>& cases) {
+    add(family + "/fit/", cases.fits, time_linear_fit<Options>);
+    add(family + "/predict/", cases.batches, time_linear_predict<Options>);
+    add(family + "/predict-row/", cases.single_rows, time_linear_predict_row<Options>,
+        benchmark::kMicrosecond);
+  };
+  add_linear("glm", glm_cases());
+  add_linear("svm", svm_cases());
 }
 
 /// Returns whether at least one case ran, and none failed.

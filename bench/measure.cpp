@@ -11,6 +11,18 @@ namespace {
 constexpr int most_repeats = 7;
 constexpr double enough_seconds = 0.1;
 
+template <class T>
+double row_seconds(const Predictor& predictor, const MatrixView<T>& x) {
+  std::vector<double> out(predictor.outputs());
+  const double seconds = least_seconds([&] {
+    for (Index i = 0; i < x.rows; ++i) {
+      predictor.predict(std::span(&x(i, 0), x.columns), out);
+      benchmark::DoNotOptimize(out.front());
+    }
+  });
+  return seconds / static_cast<double>(x.rows);
+}
+
 }  // namespace
 
 double least_seconds(const std::function<void()>& work) {
@@ -40,6 +52,21 @@ void report(benchmark::State& state, const Context& context, double seconds) {
 
 void report_peak_memory(benchmark::State& state, const Context& context) {
   state.counters["peak_MB"] = static_cast<double>(context.peak_memory()) / 1e6;
+}
+
+void report_rows(benchmark::State& state, const Context& context, Index rows,
+                 const std::function<void()>& work) {
+  work();
+  report(state, context, least_seconds(work));
+  report_peak_memory(state, context);
+  state.SetItemsProcessed(rows);
+}
+
+void report_single_rows(benchmark::State& state, const Predictor& predictor, const Features& x) {
+  const auto* floats = std::get_if<MatrixView<float>>(&x.view());
+  const double seconds = floats != nullptr ? row_seconds(predictor, *floats)
+                                           : row_seconds(predictor, std::get<MatrixView<double>>(x.view()));
+  while (state.KeepRunning()) state.SetIterationTime(seconds);
 }
 
 }  // namespace lockstep::bench

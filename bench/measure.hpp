@@ -7,6 +7,8 @@
 #include <optional>
 
 #include "lockstep/context.hpp"
+#include "lockstep/data.hpp"
+#include "lockstep/predictor.hpp"
 
 namespace lockstep::bench {
 
@@ -21,5 +23,12 @@ void report(benchmark::State& state, const Context& context, double seconds);
 
 /// The counter `peak_MB`: the most that the backend has held.
 void report_peak_memory(benchmark::State& state, const Context& context);
+
+/// Times work on so many rows, after one run that loads its kernels.
+void report_rows(benchmark::State& state, const Context& context, Index rows,
+                 const std::function<void()>& work);
+
+/// Sets the case's time to that of one row. `x` is a row-major matrix on the host.
+void report_single_rows(benchmark::State& state, const Predictor& predictor, const Features& x);
 
 }  // namespace lockstep::bench

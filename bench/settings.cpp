@@ -34,6 +34,11 @@ void set_flag(Settings& settings, std::string_view name, std::string_view value)
     settings.context.device = value;
   } else if (name == "export") {
     settings.export_folder = value;
+  } else if (name == "option") {
+    const std::size_t equals = value.find('=');
+    if (equals == std::string_view::npos)
+      throw Error(ErrorCode::invalid_argument, "--option takes NAME=VALUE");
+    settings.options.emplace_back(value.substr(0, equals), value.substr(equals + 1));
   } else {
     set_option(numeric_flags(settings), name, value);
   }
@@ -60,7 +65,8 @@ void print_help() {
   std::cout
       << "lockstep_bench [--NAME VALUE]...\n"
          "  --device\tcpu, cuda or cuda:N. By default, the GPU where one starts.\n"
-         "  --export\tA folder for the inputs, options and times that the scripts in bench/peers read.\n";
+         "  --export\tA folder for the inputs, options and times that the scripts in bench/peers read.\n"
+         "  --option\tNAME=VALUE replaces an option of each glm or svm case. May be repeated.\n";
   Settings settings;
   for (const Option& flag : numeric_flags(settings)) {
     std::cout << "  --" << flag.name << '\t' << flag.help << '\n';

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <span>
+#include <utility>
 
 #include "lockstep/context.hpp"
 
@@ -14,6 +15,7 @@ struct Settings {
   int rounds = 0;
   int sweeps = 0;
   int iterations = 0;
+  std::vector<std::pair<std::string, std::string>> options;  ///< By name.
   std::filesystem::path export_folder;
 };
 

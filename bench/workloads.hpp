@@ -65,6 +65,9 @@ struct Workload {
   std::vector<ColumnId> categorical;  ///< As gbdt::Options takes them.
 };
 
+/// `scale` times the rows, but not shrunk below 1,000.
+Index scaled_rows(Index rows, double scale);
+
 /// `scale` multiplies the rows of each part, but shrinks neither below 1,000.
 /// A large part is made on the GPU where one starts. It draws the same random bits as the CPU, but
 /// its sines and logarithms round differently, so only small parts are alike with and without one.

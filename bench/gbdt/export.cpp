@@ -7,18 +7,9 @@
 namespace lockstep::bench {
 namespace {
 
-/// Version 1.0 of the format, with a header padded to 128 bytes: 10 fixed ones and 0x76 of text.
-void write_npy(const std::filesystem::path& path, const std::string& shape, std::span<const float> values) {
-  std::string header("\x93NUMPY\x01\x00\x76\x00", 10);
-  header += "{'descr': '<f4', 'fortran_order': False, 'shape': (" + shape + ")}";
-  header.resize(127, ' ');
-  write_file(path, header + '\n', values);
-}
-
 void write_rows(const std::string& stem, const std::string& suffix, const workloads::Rows& rows) {
-  const std::string count = std::to_string(rows.x.rows()) + ",";
-  write_npy(stem + ".x" + suffix, count + std::to_string(rows.x.columns()), rows.x.values());
-  write_npy(stem + ".y" + suffix, count, rows.y);
+  write_npy(stem + ".x" + suffix, rows.x.data(), {rows.x.rows(), rows.x.columns()});
+  write_npy(stem + ".y" + suffix, rows.y.data(), {rows.x.rows()});
 }
 
 }  // namespace

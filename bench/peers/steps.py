@@ -160,23 +160,32 @@ def measure(name: str, peer: Peer, library: Library, case: Case) -> dict[str, ob
     }
 
 
-def main(
-    family: str, description: str | None, peers: Mapping[str, Peer], library_for: Callable[[Case], Library]
-) -> None:
-    """Prints one JSON line for each case and peer that the command line chooses."""
+def case_parser(description: str | None, peers: list[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=pathlib.Path, help="what lockstep_bench --export wrote")
     parser.add_argument("cases", nargs="*", help="by default, all that are in the folder")
-    parser.add_argument("--peers", nargs="+", choices=peers, default=list(peers))
-    arguments = parser.parse_args()
+    parser.add_argument("--peers", nargs="+", choices=peers, default=peers)
+    return parser
 
-    exported = {path.stem: path for path in sorted(arguments.folder.glob(f"{family}/*.ini"))}
+
+def chosen_cases(
+    parser: argparse.ArgumentParser, arguments: argparse.Namespace, exported: Mapping[str, pathlib.Path]
+) -> list[pathlib.Path]:
     if not exported:
         parser.error(f"{arguments.folder} holds no case: run lockstep_bench --export {arguments.folder}")
     if unknown := [name for name in arguments.cases if name not in exported]:
         parser.error(f"no case {unknown[0]} in {arguments.folder}, which holds {', '.join(exported)}")
+    return [exported[name] for name in arguments.cases or exported]
 
-    for case in (Case.load(exported[name]) for name in arguments.cases or exported):
+
+def main(
+    family: str, description: str | None, peers: Mapping[str, Peer], library_for: Callable[[Case], Library]
+) -> None:
+    """Prints one JSON line for each case and peer that the command line chooses."""
+    parser = case_parser(description, list(peers))
+    arguments = parser.parse_args()
+    exported = {path.stem: path for path in sorted(arguments.folder.glob(f"{family}/*.ini"))}
+    for case in map(Case.load, chosen_cases(parser, arguments, exported)):
         for name in arguments.peers:
             if peers[name].takes(case):
                 print(json.dumps(measure(name, peers[name], library_for(case), case)), flush=True)

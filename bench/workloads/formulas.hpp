@@ -36,6 +36,23 @@ class Draws {
     return uniform() * (1 + std::exp(-log_odds)) < 1 ? 1 : 0;
   }
 
+  LOCKSTEP_SHARED float exponential() { return -std::log(uniform()); }
+
+  /// The greatest of the logits plus Gumbel noise is a draw from their softmax.
+  template <class LogitOf>
+  LOCKSTEP_SHARED float category(int count, LogitOf logit_of) {
+    int label = 0;
+    float greatest = std::numeric_limits<float>::lowest();
+    for (int k = 0; k < count; ++k) {
+      const float perturbed = logit_of(k) - std::log(exponential());
+      if (perturbed > greatest) {
+        greatest = perturbed;
+        label = k;
+      }
+    }
+    return static_cast<float>(label);
+  }
+
  private:
   Bits bits_;
 };
@@ -96,19 +113,8 @@ LOCKSTEP_SHARED float draw_row(Multiclass formula, Draws<Bits> draws, float* x) 
   const int continuous = std::max(10, formula.classes);
   draws.normals(x, Multiclass::columns);
   for (int j = continuous; j < Multiclass::columns; ++j) x[j] = x[j] > 1.5F ? 1 : 0;
-
-  // The greatest of the logits plus Gumbel noise is a draw from their softmax.
-  int label = 0;
-  float greatest = std::numeric_limits<float>::lowest();
-  for (int k = 0; k < formula.classes; ++k) {
-    const float logit = 3 * interactions(x, continuous, k) + x[continuous + k];
-    const float perturbed = logit - std::log(-std::log(draws.uniform()));
-    if (perturbed > greatest) {
-      greatest = perturbed;
-      label = k;
-    }
-  }
-  return static_cast<float>(label);
+  return draws.category(formula.classes,
+                        [&](int k) { return 3 * interactions(x, continuous, k) + x[continuous + k]; });
 }
 
 }  // namespace lockstep::workloads

@@ -13,10 +13,6 @@ constexpr Index fewest_scaled_rows = 1000;
 /// Below this, a few cores finish before CUDA has started.
 constexpr Index fewest_gpu_cells = 16'000'000;
 
-Index scaled(Index rows, double scale) {
-  return std::max<Index>(std::llround(static_cast<double>(rows) * scale), std::min(rows, fewest_scaled_rows));
-}
-
 Rows draw(const Formula& formula, std::uint64_t seed, Index count) {
   const Index columns = std::visit([](auto chosen) { return chosen.columns; }, formula);
   Rows rows{Matrix<float>(count, columns), std::vector<float>(count)};
@@ -29,9 +25,13 @@ Rows draw(const Formula& formula, std::uint64_t seed, Index count) {
 
 }  // namespace
 
+Index scaled_rows(Index rows, double scale) {
+  return std::max<Index>(std::llround(static_cast<double>(rows) * scale), std::min(rows, fewest_scaled_rows));
+}
+
 Workload generate(const Recipe& recipe, double scale) {
-  Workload workload{.train = draw(recipe.formula, train_seed, scaled(recipe.train_rows, scale)),
-                    .valid = draw(recipe.formula, valid_seed, scaled(recipe.valid_rows, scale)),
+  Workload workload{.train = draw(recipe.formula, train_seed, scaled_rows(recipe.train_rows, scale)),
+                    .valid = draw(recipe.formula, valid_seed, scaled_rows(recipe.valid_rows, scale)),
                     .categorical = {}};
   if (std::holds_alternative<Airline>(recipe.formula)) {
     for (int j = 0; j < Airline::categorical_columns; ++j) workload.categorical.emplace_back(j);

@@ -5,6 +5,7 @@
 
 #include "lockstep/error.hpp"
 #include "workloads/blob_formulas.hpp"
+#include "workloads/regression_formulas.hpp"
 #include "workloads/tensor_formulas.hpp"
 
 namespace lockstep::workloads {
@@ -26,15 +27,19 @@ void check(cudaError_t status) {
 
 }  // namespace
 
+std::shared_ptr<void> allocate_on_gpu(int gpu, Index bytes) {
+  check(cudaSetDevice(gpu));
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes));
+  return {memory, [](void* freed) { cudaFree(freed); }};
+}
+
 template <class F>
 ArrayOf<F> tabulate_on_gpu(int gpu, Index count, const F& formula) {
   using T = std::invoke_result_t<F, Index>;
-  check(cudaSetDevice(gpu));
-  T* values = nullptr;
-  check(cudaMalloc(&values, count * sizeof(T)));
-  const std::shared_ptr<T> owner(values, [](T* memory) { cudaFree(memory); });
+  const auto owner = std::static_pointer_cast<T>(allocate_on_gpu(gpu, count * sizeof(T)));
   const auto blocks = static_cast<unsigned>((count + block_threads - 1) / block_threads);
-  write_values<<<blocks, block_threads>>>(formula, count, values);
+  write_values<<<blocks, block_threads>>>(formula, count, owner.get());
   check(cudaGetLastError());
   check(cudaDeviceSynchronize());
   return owner;
@@ -51,5 +56,11 @@ template ArrayOf<CollinearFactor> tabulate_on_gpu(int, Index, const CollinearFac
 template ArrayOf<NormalValues> tabulate_on_gpu(int, Index, const NormalValues&);
 template ArrayOf<BlobCells<float>> tabulate_on_gpu(int, Index, const BlobCells<float>&);
 template ArrayOf<BlobCells<double>> tabulate_on_gpu(int, Index, const BlobCells<double>&);
+template ArrayOf<PlantedCoefficients> tabulate_on_gpu(int, Index, const PlantedCoefficients&);
+template ArrayOf<DenseRows<float>> tabulate_on_gpu(int, Index, const DenseRows<float>&);
+template ArrayOf<DenseRows<double>> tabulate_on_gpu(int, Index, const DenseRows<double>&);
+template ArrayOf<WordOffsets> tabulate_on_gpu(int, Index, const WordOffsets&);
+template ArrayOf<WordRows<float>> tabulate_on_gpu(int, Index, const WordRows<float>&);
+template ArrayOf<WordRows<double>> tabulate_on_gpu(int, Index, const WordRows<double>&);
 
 }  // namespace lockstep::workloads
