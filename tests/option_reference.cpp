@@ -3,7 +3,9 @@
 #include <iostream>
 #include <sstream>
 
+#include "lockstep/glm.hpp"
 #include "lockstep/lockstep.hpp"
+#include "lockstep/svm.hpp"
 
 namespace {
 
@@ -26,6 +28,8 @@ int main(int count, char** arguments) try {
   write_table<lockstep::gbdt::Options>(page, "gbdt");
   write_table<lockstep::cp::Options>(page, "cp");
   write_table<lockstep::gmm::Options>(page, "gmm");
+  write_table<lockstep::glm::Options>(page, "glm");
+  write_table<lockstep::svm::Options>(page, "svm");
   if (count < 2) {
     std::cout << page.str();
     return 0;

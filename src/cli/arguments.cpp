@@ -18,7 +18,11 @@ constexpr const char* table_group = "Tables";
 constexpr const char* reading_group = "Reading tables (each follows from the content unless given)";
 constexpr const char* tensor_group = "Tensors";
 
-void add_reading_flags(CLI::App& app, io::ReadOptions& reading) {
+constexpr const char* offset_help =
+    "Added to a glm's linear predictor, such as the logarithm of an exposure.";
+
+/// `policy` is the help for the words of --missing that are not spellings.
+void add_reading_flags(CLI::App& app, io::ReadOptions& reading, const std::string& policy) {
   app.option_defaults()->group(reading_group);
   const std::map<std::string, bool> yes_or_no{{"yes", true}, {"no", false}};
   add_choice(app, "--header", reading.header, yes_or_no, "Whether the first row names the columns.");
@@ -31,7 +35,7 @@ void add_reading_flags(CLI::App& app, io::ReadOptions& reading) {
              "How to read 01/02/2024.");
   add_count(app, "--skip-lines", reading.skip_lines, "Lines above the table.");
   add_text(app, "--encoding", "NAME", reading.encoding, "Such as windows-1252 or utf-16le.");
-  add_list(app, "--missing", "TEXT,", reading.missing, "Further spellings of a missing value.")
+  add_list(app, "--missing", "TEXT,", reading.missing, "Further spellings of a missing value." + policy)
       ->delimiter(',');
   add_columns(app, "--as-text", reading.as_text, "Columns to read as categories.");
   add_columns(app, "--as-number", reading.as_number, "Columns that must hold numbers or dates.");
@@ -76,11 +80,12 @@ void add_training_columns(CLI::App& app, const Family& family, Arguments& argume
         ->excludes(target);
   }
   add_text(app, "--weight", "COLUMN", arguments.weight, "The rows' weights.");
+  if (family.has(Ability::offsets)) add_text(app, "--offset", "COLUMN", arguments.offset, offset_help);
   add_columns(app, "--columns", arguments.columns, "The only inputs.");
   add_columns(app, "--ignore", arguments.ignore, "Columns that are not inputs.");
   if (family.per_column()) app.add_flag("--per-column", arguments.per_column, "Fit each input on its own.");
   add_list(app, "--valid", "DATA", arguments.valid,
-           concat("Rows to score ", family.has_target() ? "during" : "after", " the fit. May be repeated."));
+           "Rows to score after the fit, and for gbdt during it. May be repeated.");
   if (family.has_target())
     add_list(app, "--valid-labels", "FILE", arguments.valid_labels, "The target of each --valid file.");
 }
@@ -95,8 +100,10 @@ void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
            takes_tables ? "CSV, TSV, Parquet, LIBSVM or .npy." : ".npy or FROSTT text.")
       ->required();
   add_text(app, "--out", "MODEL", arguments.out, "Where to save the model.")->required();
-  add_text(app, "--from", "MODEL", arguments.model,
-           "Train on from this model, with its options as the defaults.");
+  if (family.has(Ability::training_on)) {
+    add_text(app, "--from", "MODEL", arguments.model,
+             "Train on from this model, with its options as the defaults.");
+  }
   if (takes_tables) {
     add_training_columns(app, family, arguments);
   } else {
@@ -104,16 +111,21 @@ void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
   }
 
   app.option_defaults()->group(family.summary());
+  std::string policy;
   for (const Option& option : family.options()) {
     const std::string usual = option_text(option);
     const std::string help = concat(option.help, "\nTakes ", option_domain(option),
                                     usual.empty() ? "" : "; by default ", usual, ".");
+    if (option.name == "missing") {  // It shares its flag with the reader's option.
+      policy = "\nOr: " + help;
+      continue;
+    }
     add_value(app, flag_of(option.name), is_boolean(option) ? "[true|false]" : "VALUE", help,
               [&arguments, name = option.name](const std::string& text) {
                 arguments.options.emplace_back(name, text);
               });
   }
-  if (takes_tables) add_reading_flags(app, arguments.reading);
+  if (takes_tables) add_reading_flags(app, arguments.reading, policy);
   add_device_flags(app, arguments.context);
 }
 
@@ -136,12 +148,15 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
   add_count<std::uint64_t>(sampling, "--seed", arguments.seed, "Keys the rows. By default 0.");
   for (CLI::App* app : {&predicting, &sampling})
     add_text(*app, "--out", "FILE", arguments.out, "Instead of standard output.");
-  add_text(exporting, "--out", "PATH", arguments.out,
-           "A folder for .npy files; or NAME.npy or NAME.csv, for files such as NAME.weights.npy.\nFor gmm, "
-           "NAME.csv is one table.")
+  add_text(
+      exporting, "--out", "PATH", arguments.out,
+      "A folder for .npy files; or NAME.npy or NAME.csv, for files such as NAME.weights.npy.\nFor gmm, glm "
+      "and svm, NAME.csv is one table.")
       ->required();
   add_text(exporting, "--table", "NAME", arguments.table,
-           "For gmm, the table to write as CSV: centroids or clusters.");
+           "The table to write as CSV. gmm has centroids and clusters; glm has estimates, path "
+           "and\npath_coefficients.");
+  inspecting.add_flag("--summary", arguments.summary, "For glm, prints the table of estimates instead.");
   for (CLI::App* app : {&predicting, &evaluating, &sampling, &exporting, &inspecting}) {
     add_text(*app, "MODEL", "FILE", arguments.model, "A saved model.")->required();
   }
@@ -155,9 +170,17 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
   add_text(evaluating, "--labels", "FILE", arguments.labels, "The target, in a file of one column.");
   add_text(evaluating, "--target", "COLUMN", arguments.target, "The target, where it is not the model's.");
   add_text(evaluating, "--weight", "COLUMN", arguments.weight, "The rows' weights.");
+  for (CLI::App* app : {&predicting, &evaluating})
+    add_text(*app, "--offset", "COLUMN", arguments.offset,
+             "A glm's offsets, where they are not the model's column.");
+  predicting.add_flag("--margins", arguments.margins,
+                      "Adds a glm's linear predictor, or an svm's decision values.");
   add_mask(evaluating, arguments);
   evaluating.add_flag("--core-consistency", arguments.core_consistency, "Adds the core consistency.");
-  for (CLI::App* app : {&predicting, &evaluating}) add_reading_flags(*app, arguments.reading);
+  for (CLI::App* app : {&predicting, &evaluating}) {
+    add_reading_flags(*app, arguments.reading,
+                      "\nOr for glm and svm: error, drop or fill, in place of the model's choice.");
+  }
   for (CLI::App* app : {&predicting, &evaluating, &sampling, &exporting, &inspecting, &listing})
     add_device_flags(*app, arguments.context);
 }

@@ -15,6 +15,9 @@ enum class Exit { success = 0, failure = 1, bad_input = 2, interrupted = 130 };
 
 enum class DataKind { table, tensor };
 
+/// What only some families have, or only some of their models.
+enum class Ability { training_on, offsets, margins, statistics };
+
 /// An empty string is a flag that was not given.
 struct Arguments {
   Exit (*command)(const Arguments&) = nullptr;
@@ -31,11 +34,14 @@ struct Arguments {
 
   std::string target;
   std::string weight;
+  std::string offset;
   std::vector<ColumnId> columns;
   std::vector<ColumnId> ignore;
   std::vector<ColumnId> keep;
   bool per_column = false;
   bool core_consistency = false;
+  bool margins = false;
+  bool summary = false;
   /// The flags given that suit one kind of data alone. Which a model takes is known once it is open.
   std::vector<std::pair<std::string, DataKind>> data_flags;
 

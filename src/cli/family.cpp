@@ -1,5 +1,9 @@
 #include "cli/family.hpp"
 
+#include <iostream>
+#include <sstream>
+
+#include "cli/messages.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -10,6 +14,8 @@ std::vector<std::unique_ptr<Family>> all_families() {
   families.push_back(gbdt_family());
   families.push_back(cp_family());
   families.push_back(gmm_family());
+  families.push_back(glm_family());
+  families.push_back(svm_family());
   return families;
 }
 
@@ -26,13 +32,29 @@ std::unique_ptr<Family> family_named(const std::string& name) {
 
 std::unique_ptr<Family> open_model(const Arguments& arguments) {
   auto family = family_named(model_family(arguments.model));
-  for (const auto& [flag, kind] : arguments.data_flags) {
-    if (kind == family->data_kind()) continue;
+  const auto refuse = [&](std::string_view flag) {
     fail(ErrorCode::invalid_argument, flag, " does not apply to ", arguments.model, ", which is a ",
          family->name(), " model");
+  };
+  for (const auto& [flag, kind] : arguments.data_flags) {
+    if (kind != family->data_kind()) refuse(flag);
   }
+  if (!arguments.offset.empty() && !family->has(Ability::offsets)) refuse("--offset");
+  if (arguments.margins && !family->has(Ability::margins)) refuse("--margins");
+  if (arguments.summary && !family->has(Ability::statistics)) refuse("--summary");
   family->load(arguments.model);
   return family;
+}
+
+Arguments with_policy_taken(Family& family, Arguments arguments) {
+  std::erase_if(arguments.reading.missing,
+                [&](const std::string& word) { return family.take_missing_policy(word); });
+  return arguments;
+}
+
+void print_statistics(const Family& family) {
+  std::istringstream table(family.statistics());
+  for (std::string line; std::getline(table, line);) std::cout << printable(line) << '\n';
 }
 
 Column output_column(std::string name, const Matrix<double>& values, Index j) {

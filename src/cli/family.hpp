@@ -43,7 +43,11 @@ class Family {
   [[nodiscard]] virtual bool has_target() const { return false; }
   /// The family that --per-column fits instead, if there is one.
   [[nodiscard]] virtual std::unique_ptr<Family> per_column() const { return nullptr; }
+  [[nodiscard]] virtual bool has(Ability ability) const { return ability == Ability::training_on; }
   virtual std::vector<Option> options() = 0;
+  /// --missing lists the spellings of a missing cell. Where `word` is instead a value of the family's own
+  /// option of that name, this sets it, for the fit or the loaded model, and returns true.
+  virtual bool take_missing_policy(const std::string& /*word*/) { return false; }
 
   /// Takes the model's options too, so that a fit trains on from it.
   virtual void load(const std::filesystem::path& path) = 0;
@@ -60,6 +64,10 @@ class Family {
   [[nodiscard]] virtual std::string headline() const = 0;
   [[nodiscard]] virtual const FitReport& report() const = 0;
   [[nodiscard]] virtual std::string describe() const = 0;
+  /// The table of a family with Ability::statistics.
+  [[nodiscard]] virtual std::string statistics() const { return {}; }
+  /// Whether a fit ends by printing that table.
+  [[nodiscard]] virtual bool has_standard_errors() const { return false; }
   /// None where the family has nothing to export.
   [[nodiscard]] virtual std::vector<Parameter> parameters() const { return {}; }
   /// Where there are any, they and not the parameters are what CSV export writes: by default, the first.
@@ -87,6 +95,8 @@ class FamilyOf : public Base {
 std::unique_ptr<Family> gbdt_family();
 std::unique_ptr<Family> cp_family();
 std::unique_ptr<Family> gmm_family();
+std::unique_ptr<Family> glm_family();
+std::unique_ptr<Family> svm_family();
 
 /// Those that `fit` names.
 std::vector<std::unique_ptr<Family>> all_families();
@@ -94,6 +104,10 @@ std::vector<std::unique_ptr<Family>> all_families();
 std::unique_ptr<Family> family_named(const std::string& name);
 /// The family that wrote the file, with the model loaded. Throws if a flag does not suit it.
 std::unique_ptr<Family> open_model(const Arguments& arguments);
+/// The arguments less the words of --missing that the family takes as its policy.
+Arguments with_policy_taken(Family& family, Arguments arguments);
+/// Writes family.statistics() to standard output.
+void print_statistics(const Family& family);
 
 /// Runs `fit`, which leaves its model in `family`, under a progress line and Ctrl-C. Then saves the model.
 Exit fit_and_save(const Family& family, const Context& context, const std::string& out,

@@ -25,16 +25,20 @@ std::unique_ptr<Family> configured_family(const Arguments& arguments) {
 }
 
 Input read_training(const Arguments& arguments, const TableFamily& family) {
-  io::ReadOptions reading = arguments.reading;
-  if (!arguments.model.empty()) reading.schema = family.schema();
+  const bool trains_on = !arguments.model.empty();
+  io::ReadOptions reading = trains_on ? family.reading_for(arguments) : arguments.reading;
   // A column that is not an input is read as text, so that nothing in it can stop the fit.
-  std::ranges::remove_copy(arguments.ignore, std::back_inserter(reading.as_text), ColumnId(arguments.weight));
+  for (const ColumnId& column : arguments.ignore) {
+    if (column.text != arguments.weight && column.text != arguments.offset) reading.as_text.push_back(column);
+  }
   reading.used = arguments.columns;
   if (!arguments.target.empty() && !reading.used.empty()) reading.used.emplace_back(arguments.target);
   if (!arguments.weight.empty()) reading.as_number.emplace_back(arguments.weight);
+  if (!arguments.offset.empty()) reading.as_number.emplace_back(arguments.offset);
 
   Input input(arguments.data, reading);
   if (!arguments.weight.empty()) input.use_weights(arguments.weight);
+  family.find_offsets(input, arguments);
   if (!family.has_target()) return input;
   if (!arguments.target.empty()) {
     input.use_target(arguments.target);
@@ -48,11 +52,11 @@ Input read_training(const Arguments& arguments, const TableFamily& family) {
   return input;
 }
 
-std::vector<Input> read_validation(const Arguments& arguments, Schema schema, bool has_target,
-                                   std::optional<Index> weights) {
+std::vector<Input> read_validation(const Arguments& arguments, const Input& training, bool has_target) {
   if (!arguments.valid_labels.empty() && arguments.valid_labels.size() != arguments.valid.size()) {
     fail(ErrorCode::invalid_argument, "give --valid-labels once for each --valid");
   }
+  Schema schema = training.schema();
   const Index target = schema.target.position;
   std::erase_if(schema.inputs, [&](const Field& field) { return field.position == target; });
   io::ReadOptions reading = arguments.reading;
@@ -63,13 +67,30 @@ std::vector<Input> read_validation(const Arguments& arguments, Schema schema, bo
     Input& input = inputs.emplace_back(arguments.valid[i], reading);
     if (!arguments.valid_labels.empty()) input.read_labels(arguments.valid_labels[i], reading);
     if (has_target) input.find_target(schema);
-    if (weights) input.find_weights(schema, *weights);
+    if (const auto weights = training.weights()) input.find_weights(schema, *weights);
+    if (const auto offsets = training.offsets())
+      input.find_offsets(schema, *std::ranges::find(schema.inputs, *offsets, &Field::position));
   }
   return inputs;
 }
 
-/// Those of --ignore, and those that --columns leaves out.
-std::vector<ColumnId> ignored_columns(const Arguments& arguments, const Schema& schema) {
+/// Those of --columns, or else the inputs of the model to train on from. None leaves the choice to the fit.
+std::vector<Index> chosen_columns(const Arguments& arguments, const TableFamily& family,
+                                  const ColumnNames& columns) {
+  std::vector<Index> chosen;
+  for (const ColumnId& column : arguments.columns) chosen.push_back(columns.position(column));
+  if (!chosen.empty() || arguments.model.empty()) return chosen;
+  for (const Field& field : family.schema().inputs) {
+    const std::optional<Index> place = place_of(field, family.schema(), columns);
+    if (!place) return {};
+    chosen.push_back(*place);
+  }
+  return chosen;
+}
+
+/// Those of --ignore, and those that were not chosen.
+std::vector<ColumnId> ignored_columns(const Arguments& arguments, const TableFamily& family,
+                                      const Schema& schema) {
   std::vector<std::string> names;
   for (const Field& field : schema.inputs) names.push_back(field.name);
   const ColumnNames columns(names, schema.width);
@@ -79,10 +100,11 @@ std::vector<ColumnId> ignored_columns(const Arguments& arguments, const Schema& 
       fail(ErrorCode::invalid_argument, "--ignore names '", column.text, "', which is the target");
     }
   }
-  if (arguments.columns.empty()) return ignored;
+  const std::vector<Index> chosen = chosen_columns(arguments, family, columns);
+  if (chosen.empty()) return ignored;
 
   std::vector<bool> is_chosen(schema.width);
-  for (const ColumnId& column : arguments.columns) is_chosen[columns.position(column)] = true;
+  for (const Index j : chosen) is_chosen[j] = true;
   for (Index j = 0; j < schema.width; ++j) {
     if (!is_chosen[j]) ignored.emplace_back(names[j].empty() ? number_text(j) : names[j]);
   }
@@ -97,7 +119,7 @@ Exit fit(const Arguments& arguments) {
     fail(ErrorCode::invalid_argument, "--out must be a file, not a device or a pipe");
   checked_output(arguments.out, arguments.input_files());
   Context context(arguments.context);
-  return family->fit_files(context, arguments);
+  return family->fit_files(context, with_policy_taken(*family, arguments));
 }
 
 Exit TableFamily::fit_files(Context& context, const Arguments& arguments) {
@@ -106,8 +128,11 @@ Exit TableFamily::fit_files(Context& context, const Arguments& arguments) {
   if (training.weights() == schema.target.position) {
     fail(ErrorCode::invalid_argument, "--weight names '", arguments.weight, "', which is the target");
   }
-  const std::vector<Input> validation = read_validation(arguments, schema, has_target(), training.weights());
-  FitInputs inputs{training.dataset(), ignored_columns(arguments, schema), {}, {}};
+  if (training.offsets() == schema.target.position) {
+    fail(ErrorCode::invalid_argument, "--offset names '", arguments.offset, "', which is the target");
+  }
+  const std::vector<Input> validation = read_validation(arguments, training, has_target());
+  FitInputs inputs{training.dataset(), ignored_columns(arguments, *this, schema), {}, {}};
   for (const Input& input : validation) inputs.validation.push_back(input.dataset());
 
   const Exit status = fit_and_save(*this, context, arguments.out, [&](const ProgressCallback& on_progress) {
@@ -116,19 +141,10 @@ Exit TableFamily::fit_files(Context& context, const Arguments& arguments) {
   });
   for (std::size_t i = 0; i < validation.size() && status == Exit::success; ++i) {
     std::vector<std::string> scores;
-    for (const Score& score : evaluate(context, inputs.validation[i])) scores.push_back(score_text(score));
+    for (const Score& score : evaluate(context, validation[i].dataset())) scores.push_back(score_text(score));
     tell(name(), concat(arguments.valid[i], ": ", join(scores, ", ")));
   }
   return status;
-}
-
-std::string TableFamily::headline() const {
-  const std::vector<Field>& inputs = schema().inputs;
-  const Field& target = schema().target;
-  const std::string what = target.position < 0 ? "the labels" : column_label(target.name, target.position);
-  return concat(target.categorical ? concat(target.levels.size(), " classes of ") : "regression on ", what,
-                ", from ", counted(report().rows, "row"), " and ", counted(std::ssize(inputs), "input"), " (",
-                std::ranges::count_if(inputs, &Field::categorical), " categorical)");
 }
 
 }  // namespace lockstep::cli

@@ -1,5 +1,6 @@
 // The part of a fit that is the same for every family: progress, Ctrl-C, the file and the summary.
 #include <chrono>
+#include <iostream>
 
 #include "cli/family.hpp"
 #include "cli/interrupt.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 std::string_view ending(StopReason reason) {
   if (reason == StopReason::early_stopping) return ", stopped early";
+  if (reason == StopReason::stalled) return ", stalled";
   return reason == StopReason::converged ? ", converged" : "";
 }
 
@@ -28,7 +30,9 @@ void save_unfinished(const Family& family, const std::string& out) {
   std::string path = out + ".partial";
   for (int n = 2; std::filesystem::exists(path); ++n) path = concat(out, ".partial", n);
   family.save(path);
-  tell("interrupted", concat("the model so far is in ", path, "; --from ", path, " trains on from it"));
+  const std::string advice =
+      family.has(Ability::training_on) ? concat("; --from ", path, " trains on from it") : "";
+  tell("interrupted", concat("the model so far is in ", path, advice));
 }
 
 }  // namespace
@@ -58,6 +62,8 @@ Exit fit_and_save(const Family& family, const Context& context, const std::strin
     return Exit::interrupted;
   }
   family.save(out);
+  if (family.has_standard_errors()) print_statistics(family);
+  std::cout.flush();  // Warnings come last.
   print_summary(family, context.device(), elapsed.count());
   return Exit::success;
 }

@@ -42,6 +42,12 @@ std::optional<bool> header_by_length(const std::string& path, io::ReadOptions re
 
 }  // namespace
 
+Schema with_input(Schema schema, const Field& field) {
+  const auto place = std::ranges::lower_bound(schema.inputs, field.position, {}, &Field::position);
+  if (place == schema.inputs.end() || place->position != field.position) schema.inputs.insert(place, field);
+  return schema;
+}
+
 Input::Input(std::string path, const io::ReadOptions& options)
     : path_(std::move(path)), data_(io::read(path_, options)) {}
 
@@ -111,12 +117,26 @@ void Input::find_target(const Schema& schema) {
 
 void Input::use_weights(const ColumnId& column) { weights_ = table("--weight").position(column); }
 
+Index Input::place_of_role(const Schema& schema, const Field& field, std::string_view flag,
+                           std::string_view role) {
+  const Table& columns = table(flag);
+  const auto place = place_of(field, schema, ColumnNames(columns.names(), std::ssize(columns.columns())));
+  if (!place)
+    fail(ErrorCode::invalid_data, path_, " lacks the ", role, ", ", column_label(field.name, field.position));
+  return *place;
+}
+
 void Input::find_weights(const Schema& schema, Index position) {
-  const Table& columns = table("--weight");
-  const Field& field = *std::ranges::find(schema.inputs, position, &Field::position);
-  weights_ = place_of(field, schema, ColumnNames(columns.names(), std::ssize(columns.columns())));
-  if (!weights_)
-    fail(ErrorCode::invalid_data, path_, " lacks the weights, ", column_label(field.name, position));
+  weights_ = place_of_role(schema, *std::ranges::find(schema.inputs, position, &Field::position), "--weight",
+                           "weights");
+}
+
+void Input::use_offsets(const ColumnId& column) { offsets_ = table("--offset").position(column); }
+
+void Input::find_offsets(const Schema& schema, const Field& field) {
+  const Schema wider = with_input(schema, field);
+  offsets_ = place_of_role(wider, *std::ranges::find(wider.inputs, field.position, &Field::position),
+                           "--offset", "offsets");
 }
 
 const Column* Input::target_column() const {
@@ -124,14 +144,15 @@ const Column* Input::target_column() const {
   return target_ ? &std::get<Table>(data_).columns()[*target_] : nullptr;
 }
 
-Dataset Input::dataset() const {
-  Dataset dataset{features(), {}};
+Rows Input::dataset() const {
+  Rows dataset{{features(), {}}};
   if (const Column* target = target_column()) {
     dataset.y = *target;
   } else if (const auto* sparse = std::get_if<io::SparseData>(&data_)) {
     dataset.y = VectorView<double>(sparse->labels);
   }
   if (weights_) dataset.weights = std::get<Table>(data_).columns()[*weights_];
+  if (offsets_) dataset.offsets = std::get<Table>(data_).columns()[*offsets_];
   return dataset;
 }
 

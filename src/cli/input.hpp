@@ -1,4 +1,4 @@
-// A data file with its labels and weights, as the commands pass it to a family.
+// A data file with its labels, weights and offsets, as the commands pass it to a family.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,13 @@
 #include "lockstep/io.hpp"
 
 namespace lockstep::cli {
+
+struct Rows : Dataset {
+  Values offsets{};
+};
+
+/// With one more column of its training data among the inputs, unless it is one already.
+Schema with_input(Schema schema, const Field& field);
 
 class Input {
  public:
@@ -27,20 +34,27 @@ class Input {
   /// Uses the column that matches the schema's input at `position`, wherever this file has it.
   void find_weights(const Schema& schema, Index position);
   [[nodiscard]] std::optional<Index> weights() const { return weights_; }
+  void use_offsets(const ColumnId& column);
+  /// Uses the column that matches `field`, which is one of the schema's training data.
+  void find_offsets(const Schema& schema, const Field& field);
+  [[nodiscard]] std::optional<Index> offsets() const { return offsets_; }
 
   /// Valid until this is changed or moved.
-  [[nodiscard]] Dataset dataset() const;
+  [[nodiscard]] Rows dataset() const;
   /// How other files must be read to match this one.
   [[nodiscard]] Schema schema() const;
 
  private:
   [[nodiscard]] const Column* target_column() const;
+  /// The position of `field`, which `flag` chose in the schema's training data.
+  Index place_of_role(const Schema& schema, const Field& field, std::string_view flag, std::string_view role);
 
   std::string path_;
   io::Data data_;
   std::optional<Column> labels_;
   std::optional<Index> target_;
   std::optional<Index> weights_;
+  std::optional<Index> offsets_;
 };
 
 }  // namespace lockstep::cli

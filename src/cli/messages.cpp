@@ -17,6 +17,12 @@ std::string counted(Index count, std::string_view noun) {
   return concat(count, " ", noun, count == 1 ? "" : "s");
 }
 
+std::string printable(std::string line) {
+  std::ranges::replace_if(
+      line, [](unsigned char c) { return c < ' '; }, ' ');
+  return line;
+}
+
 void tell(std::string_view kind, std::string_view message) {
   constexpr std::string_view opening = "option '";
   std::string line;
@@ -30,10 +36,7 @@ void tell(std::string_view kind, std::string_view message) {
     message.remove_prefix(end + 1);
   }
   line += message;
-  // A message may quote a cell, whose line breaks and escapes must not reach the terminal.
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return c < ' '; }, ' ');
-  std::cerr << concat(kind, ": ", line, "\n");
+  std::cerr << concat(kind, ": ", printable(line), "\n");
 }
 
 }  // namespace lockstep::cli

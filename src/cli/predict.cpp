@@ -44,14 +44,16 @@ std::vector<Column> kept_columns(const Arguments& arguments, const Table& table,
 }  // namespace
 
 std::vector<Column> TableFamily::predict_files(Context& context, const Arguments& arguments) const {
-  io::ReadOptions reading = arguments.reading;
-  reading.schema = schema();
+  io::ReadOptions reading = reading_for(arguments);
   reading.schema->target.categorical = true;  // Not needed here, so it may hold anything.
   Input input(arguments.data, reading);
+  find_offsets(input, arguments);
 
   std::vector<Column> columns;
   if (!arguments.keep.empty()) columns = kept_columns(arguments, input.table("--keep"), reading);
-  for (Column& column : predict(context, input.features())) {
+  std::vector<Column> outputs = predict(context, input.dataset());
+  if (arguments.margins) std::ranges::move(margins(context, input.dataset()), std::back_inserter(outputs));
+  for (Column& column : outputs) {
     if (std::ranges::count(columns, column.name(), &Column::name) > 0) {
       fail(ErrorCode::invalid_argument, "--keep would give two columns the name '", column.name(), "'");
     }
@@ -65,7 +67,7 @@ Exit predict(const Arguments& arguments) {
   const std::filesystem::path out =
       arguments.out.empty() ? "" : checked_output(arguments.out, arguments.input_files());
   Context context(arguments.context);
-  const std::vector<Column> columns = family->predict_files(context, arguments);
+  const std::vector<Column> columns = family->predict_files(context, with_policy_taken(*family, arguments));
 
   if (out.empty()) {
     write_csv(std::cout, columns);

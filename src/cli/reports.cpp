@@ -14,8 +14,7 @@ std::vector<Score> TableFamily::evaluate_files(Context& context, const Arguments
     fail(ErrorCode::invalid_argument, arguments.target.empty() ? "--labels" : "--target",
          " does not apply to ", arguments.model, ", since a ", name(), " model has no target");
   }
-  io::ReadOptions reading = arguments.reading;
-  reading.schema = schema();
+  io::ReadOptions reading = reading_for(arguments);
   if (!arguments.weight.empty()) reading.as_number.emplace_back(arguments.weight);
   if (!arguments.target.empty()) {
     reading.schema->target.name = arguments.target;
@@ -24,6 +23,7 @@ std::vector<Score> TableFamily::evaluate_files(Context& context, const Arguments
 
   Input input(arguments.data, reading);
   if (!arguments.weight.empty()) input.use_weights(arguments.weight);
+  find_offsets(input, arguments);
   if (!arguments.target.empty()) input.use_target(arguments.target);
   if (!arguments.labels.empty()) input.read_labels(arguments.labels, reading);
   if (has_target()) input.find_target(schema());
@@ -37,7 +37,7 @@ Exit evaluate(const Arguments& arguments) {
   const auto family = open_model(arguments);
   Context context(arguments.context);
   std::vector<std::string> members;
-  for (const Score& score : family->evaluate_files(context, arguments)) {
+  for (const Score& score : family->evaluate_files(context, with_policy_taken(*family, arguments))) {
     members.push_back(
         concat("  \"", score.name, "\": ", std::isfinite(score.value) ? number_text(score.value) : "null"));
   }
@@ -46,7 +46,12 @@ Exit evaluate(const Arguments& arguments) {
 }
 
 Exit inspect(const Arguments& arguments) {
-  std::cout << open_model(arguments)->describe() << '\n';
+  const auto family = open_model(arguments);
+  if (arguments.summary) {
+    print_statistics(*family);
+  } else {
+    std::cout << family->describe() << '\n';
+  }
   return Exit::success;
 }
 

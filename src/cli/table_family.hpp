@@ -2,13 +2,14 @@
 #pragma once
 
 #include "cli/family.hpp"
+#include "cli/input.hpp"
 #include "lockstep/data.hpp"
 #include "lockstep/schema.hpp"
 
 namespace lockstep::cli {
 
 struct FitInputs {
-  Dataset training;
+  Rows training;
   std::vector<ColumnId> ignore;
   std::vector<Dataset> validation;
   ProgressCallback on_progress;
@@ -29,15 +30,26 @@ class TableFamily : public Family {
   [[nodiscard]] std::string headline() const override;
 
   [[nodiscard]] virtual const Schema& schema() const = 0;
+  /// The column that the model took its offsets from, if any.
+  [[nodiscard]] virtual std::optional<Field> offset() const { return std::nullopt; }
   virtual void fit(Context& context, const FitInputs& inputs) = 0;
-  [[nodiscard]] virtual std::vector<Column> predict(Context& context, const Features& x) const = 0;
-  [[nodiscard]] virtual std::vector<Score> evaluate(Context& context, const Dataset& data) const = 0;
+  [[nodiscard]] virtual std::vector<Column> predict(Context& context, const Rows& rows) const = 0;
+  /// Of a family with Ability::margins.
+  [[nodiscard]] virtual std::vector<Column> margins(Context& /*context*/, const Rows& /*rows*/) const {
+    return {};
+  }
+  [[nodiscard]] virtual std::vector<Score> evaluate(Context& context, const Rows& data) const = 0;
 
   /// Whether the family has a sampler().
   [[nodiscard]] virtual bool samples() const { return false; }
   [[nodiscard]] virtual Sampler sampler(const Conditions& /*conditions*/, std::uint64_t /*seed*/) const {
     return {};
   }
+
+  /// How to read a file for the loaded model: its inputs as they were, and its offsets as numbers.
+  [[nodiscard]] io::ReadOptions reading_for(const Arguments& arguments) const;
+  /// Gives `input` the column of --offset, or else the loaded model's.
+  void find_offsets(Input& input, const Arguments& arguments) const;
 };
 
 }  // namespace lockstep::cli

@@ -28,14 +28,14 @@ class Gbdt final : public FamilyOf<gbdt::Model, TableFamily> {
         gbdt::fit(context, inputs.training.x, inputs.training.y, settings, extras));
   }
 
-  [[nodiscard]] std::vector<Column> predict(Context& context, const Features& x) const override {
-    const Matrix<double> values = gbdt::predict(context, *model, x);
+  [[nodiscard]] std::vector<Column> predict(Context& context, const Rows& rows) const override {
+    const Matrix<double> values = gbdt::predict(context, *model, rows.x);
     const Field& target = model->schema.target;
     if (!target.categorical) return {output_column("prediction", values, 0)};
     return class_columns(target.levels, gbdt::likeliest_classes(values), values);
   }
 
-  [[nodiscard]] std::vector<Score> evaluate(Context& context, const Dataset& data) const override {
+  [[nodiscard]] std::vector<Score> evaluate(Context& context, const Rows& data) const override {
     return gbdt::evaluate(context, *model, data);
   }
 };

@@ -15,16 +15,16 @@ class Gmm final : public MixtureFamily<gmm::Model> {
     model = std::make_unique<gmm::Model>(gmm::fit(context, inputs.training.x, settings, extras_of(inputs)));
   }
 
-  [[nodiscard]] std::vector<Column> predict(Context& context, const Features& x) const override {
-    const Matrix<double> probabilities = gmm::probabilities(context, *model, x);
+  [[nodiscard]] std::vector<Column> predict(Context& context, const Rows& rows) const override {
+    const Matrix<double> probabilities = gmm::probabilities(context, *model, rows.x);
     std::vector<std::string> labels(model->components());
     for (Index k = 0; k < model->components(); ++k) labels[k] = number_text(k);
     std::vector<Column> columns = class_columns(labels, likeliest_components(probabilities), probabilities);
-    columns.push_back(Column::numeric("log_density", gmm::log_density(context, *model, x)));
+    columns.push_back(Column::numeric("log_density", gmm::log_density(context, *model, rows.x)));
     return columns;
   }
 
-  [[nodiscard]] std::vector<Score> evaluate(Context& context, const Dataset& data) const override {
+  [[nodiscard]] std::vector<Score> evaluate(Context& context, const Rows& data) const override {
     return gmm::evaluate(context, *model, data.x, data.weights);
   }
 

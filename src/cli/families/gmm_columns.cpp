@@ -69,9 +69,9 @@ class GmmColumns final : public MixtureFamily<gmm::ColumnMixtures> {
         gmm::fit_columns(context, inputs.training.x, settings, extras_of(inputs)));
   }
 
-  [[nodiscard]] std::vector<Column> predict(Context& context, const Features& x) const override {
+  [[nodiscard]] std::vector<Column> predict(Context& context, const Rows& rows) const override {
     std::vector<Column> columns;
-    for_each_column(*model, x, [&](const gmm::Model& mixture, const Table& cells) {
+    for_each_column(*model, rows.x, [&](const gmm::Model& mixture, const Table& cells) {
       const Matrix<double> probabilities = gmm::probabilities(context, mixture, cells);
       const std::vector<std::int32_t> labels = likeliest_components(probabilities);
       const std::span<const double> numbers = cells.columns().front().numbers();
@@ -90,7 +90,7 @@ class GmmColumns final : public MixtureFamily<gmm::ColumnMixtures> {
   }
 
   /// The columns are independent, so their scores add up.
-  [[nodiscard]] std::vector<Score> evaluate(Context& context, const Dataset& data) const override {
+  [[nodiscard]] std::vector<Score> evaluate(Context& context, const Rows& data) const override {
     std::vector<Score> sums;
     for_each_column(*model, data.x, [&](const gmm::Model& mixture, const Table& cells) {
       std::vector<Score> scores = gmm::evaluate(context, mixture, cells, data.weights);
