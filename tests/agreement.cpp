@@ -4,6 +4,7 @@
 
 #include "support/cp_samples.hpp"
 #include "support/gmm_fits.hpp"
+#include "support/linear_fits.hpp"
 #include "support/scenarios.hpp"
 
 namespace lockstep {
@@ -22,6 +23,8 @@ struct Outcomes {
     cp_in_float = test::long_cp_fit<float>(context);
     gmm_in_double = test::gmm_fits<double>(context);
     gmm_in_float = test::gmm_fits<float>(context);
+    glms = test::glm_fits(context);
+    svms = test::linear_svm_fits(context);
   }
 
   std::vector<std::vector<std::byte>> forests;
@@ -30,6 +33,8 @@ struct Outcomes {
   cp::Model cp_in_float;
   std::vector<test::GmmFit> gmm_in_double;
   std::vector<test::GmmFit> gmm_in_float;
+  std::vector<test::LinearFit<glm::Model>> glms;
+  std::vector<test::LinearFit<svm::Model>> svms;
 };
 
 /// Prints the device's rows, and returns whether all are within their tolerances.
@@ -72,6 +77,17 @@ bool compare(const std::string& device, const Outcomes& expected) {
            test::gmm_likelihood_tolerance_in_double);
   gmm_rows("float", &Outcomes::gmm_in_float, test::gmm_model_tolerance_in_float,
            test::gmm_likelihood_tolerance_in_float);
+  const auto linear_rows = [&](const char* family, const auto fits, const auto& measures) {
+    for (const auto& measure : measures) {
+      double difference = 0;
+      for (std::size_t i = 0; i < (found.*fits).size(); ++i)
+        difference =
+            std::max(difference, measure.difference((found.*fits)[i].model, (expected.*fits)[i].model));
+      row(family, measure.name, difference, measure.tolerance);
+    }
+  };
+  linear_rows("glm", &Outcomes::glms, test::glm_measures);
+  linear_rows("svm", &Outcomes::svms, test::linear_svm_measures);
   return agree;
 }
 

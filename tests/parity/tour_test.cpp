@@ -1,6 +1,6 @@
 // Each family's kernels once, on data small enough for compute-sanitizer's racecheck.
 #include "support/checks.hpp"
-#include "support/gmm_samples.hpp"
+#include "support/linear_fits.hpp"
 #include "support/scenarios.hpp"
 
 namespace lockstep::test {
@@ -73,6 +73,56 @@ TEST_P(Tour, OfMixtures) {
                 gmm::fit(cpu, x, options, extras).log_likelihood, 1e-8)
         << columns << " columns";
   }
+}
+
+TEST_P(Tour, OfGlms) {
+  Context cpu("cpu:baseline");
+  Context unrecorded({.device = GetParam(), .replay = false});
+  const auto compare = [&](const LinearSample& sample, const Features& x, const glm::Options& options) {
+    const std::vector<double> y = sample.labels(options);
+    const auto deviance = [&](Context& where) {
+      const glm::Model model = glm::fit(where, x, y, options, {.weights = sample.weights});
+      return glm::evaluate(where, model, {x, y}).at(0).value;
+    };
+    EXPECT_LT(scaled_difference(deviance(unrecorded), deviance(cpu)), 1e-6)
+        << name_of(options) << ", " << sample.numbers.columns() << " columns";
+  };
+  using enum glm::Family;
+  LinearSample narrow(300, 5, {3, 4});
+  for_each_form(narrow, [&](const char*, const Features& x) {
+    compare(narrow, x, {.family = binomial});
+    compare(narrow, x, {.family = multinomial});
+  });
+  compare(narrow, narrow.table(), {.family = negative_binomial, .link = glm::Link::sqrt});
+  compare(narrow, narrow.table(), {.family = poisson, .path = 2, .path_ratio = 0.1, .folds = 2});
+  compare(narrow, column_major(narrow.numbers.data(), 300, 5), {.family = tweedie});
+  narrow.numbers(7, 2) = NAN;
+  for_each_form(narrow, [&](const char*, const Features& x) {
+    compare(narrow, x, {.family = gaussian, .missing = Missing::fill});
+  });
+  // Each number of columns that a GPU's thread may own, and then panels.
+  for (const Index columns : {257, 2100, 4200}) {
+    const LinearSample wide(24, columns);
+    compare(wide, wide.numbers, {.family = gaussian, .l2 = 10});
+    compare(wide, stored_as<float>(wide.numbers), {.family = gaussian, .l1 = 0.1});
+  }
+}
+
+TEST_P(Tour, OfLinearSvms) {
+  Context cpu("cpu:baseline");
+  Context unrecorded({.device = GetParam(), .replay = false});
+  const auto compare = [&](const LinearSample& sample, const Features& x, svm::Loss loss) {
+    const std::vector<double> y = sample.labels(loss);
+    const svm::Options options{.c = 0.1, .loss = loss, .balanced = classifies(loss), .tolerance = 1e-5};
+    const svm::Model model = svm::fit(unrecorded, x, y, options);
+    EXPECT_LT(scaled_difference(model.objective, svm::fit(cpu, x, y, options).objective), 1e-5)
+        << name_of(options);
+    EXPECT_LT(scaled_difference(svm::predict(unrecorded, model, x), svm::predict(cpu, model, x)), 1e-12);
+  };
+  const LinearSample narrow(300, 5, {3});
+  for (const svm::Loss loss : svm_losses) compare(narrow, narrow.table(), loss);
+  const LinearSample wide(40, 4200, {}, 0.01);
+  compare(wide, without_zeros(wide.numbers), svm::Loss::hinge);
 }
 
 }  // namespace
