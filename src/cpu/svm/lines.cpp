@@ -130,7 +130,7 @@ void evaluate(CpuBackend& backend, const KernelValues<T>& op, const KernelLines<
     const KernelTask& task = op.tasks[job.task];
     if (job.computes)
       panels[thread].load(op, task, job.first, job.rows,
-                          backend.scratch<T>(thread, panel_rows * op.left.width).data());
+                          backend.scratch<T>(thread, KernelPanel<T>::size(op, panel_rows)).data());
     run_job<T>(job, task, lines[job.task], panels[thread]);
   });
 }

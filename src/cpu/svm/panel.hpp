@@ -19,12 +19,17 @@ class KernelPanel {
   static constexpr int most_rows = 3072 / sizeof(T);
   using Lines = T[height][most_rows];
 
-  /// `dense` has room for whole strips of the rows.
+  /// The values of T that a panel of up to `rows`, in whole strips, works in.
+  static Index size(const KernelValues<T>& op, Index rows) {
+    return rows * op.left.width + (op.has_entries() ? op.left.term_count : 0);
+  }
+
   void load(const KernelValues<T>& op, const KernelTask& task, Index first, int rows, T* dense) {
-    op_ = &op;
-    dense_ = dense;
-    rows_ = static_cast<int>(divide_up(rows, strip)) * strip;
     const Index width = op.left.width;
+    op_ = &op;
+    rows_ = static_cast<int>(divide_up(rows, strip)) * strip;
+    dense_ = dense;
+    places_ = reinterpret_cast<std::uint32_t*>(dense + rows_ * width);
     for (int i = 0; i < rows_; ++i) {
       points_[i] = task.row_point(first + std::min(i, rows - 1));
       half_norms_[i] = op.left.half_norms[points_[i]];
@@ -68,6 +73,11 @@ class KernelPanel {
     Index end = 0;
   };
 
+  /// A place counts only if its stretch points back, so the places of a wide matrix need no clearing.
+  [[nodiscard]] bool holds(std::int32_t term) const {
+    return places_[term] < stretches_.size() && stretches_[places_[term]].term == term;
+  }
+
   /// A counting sort of the rows' entries by term.
   void index_entries(int rows) {
     const KernelPoints<T>& left = op_->left;
@@ -76,12 +86,10 @@ class KernelPanel {
         for (auto [e, end] = left.runs[points_[i]]; e < end; ++e) f(i, left.terms[e], left.values[e]);
       }
     };
-    places_.resize(left.term_count);
-    for (const Stretch& stretch : stretches_) places_[stretch.term] = 0;
-    stretches_.assign(1, {0});
+    stretches_.clear();
     for_each_entry([&](int, std::int32_t term, T) {
-      if (places_[term] == 0) {
-        places_[term] = static_cast<std::int32_t>(stretches_.size());
+      if (!holds(term)) {
+        places_[term] = static_cast<std::uint32_t>(stretches_.size());
         stretches_.push_back({term});
       }
       ++stretches_[places_[term]].end;
@@ -97,6 +105,7 @@ class KernelPanel {
 
   void add_entries(Run run, T* __restrict line) const {
     for (Index e = run.begin; e < run.end; ++e) {
+      if (!holds(op_->right.terms[e])) continue;
       const Stretch& stretch = stretches_[places_[op_->right.terms[e]]];
       const T value = op_->right.values[e];
       for (Index at = stretch.begin; at < stretch.end; ++at)
@@ -159,7 +168,7 @@ class KernelPanel {
   const KernelValues<T>* op_ = nullptr;
   const T* dense_ = nullptr;  ///< [strip][coordinate][row]
   int rows_ = 0;
-  std::vector<std::int32_t> places_;  ///< Each term's stretch. The first is empty.
+  std::uint32_t* places_ = nullptr;  ///< Each term's stretch.
   std::vector<Stretch> stretches_;
   std::vector<Posting> postings_;
 };

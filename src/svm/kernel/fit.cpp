@@ -1,10 +1,10 @@
+#include "linear/fetch.hpp"
+#include "ops/linear.hpp"
 #include "svm/kernel/kernel.hpp"
 #include "svm/kernel/support.hpp"
 
 namespace lockstep::svm {
 namespace {
-
-constexpr Index most_classes = 1024;
 
 void check_options(const Model& model) {
   const Options& options = model.options;
@@ -62,9 +62,14 @@ double rounding_of(const Geometry& geometry, double norm) {
 
 /// Floats serve where their rounding, over multipliers as large as can be, stays within the tolerance.
 bool floats_suffice(const linear::Training& training, const Options& options, double rounding) {
-  const double mean_cost = options.c * training.summary.weight / training.summary.rows;
+  double squared_weights = training.summary.weight;
+  if (const double* weights = training.observations.view().weights) {
+    squared_weights *= linear::fetch<ops::SummariseLabels>(training.runtime, ops::Labelled{weights, weights},
+                                                           ops::RowSet{training.design.rows()}, -1)
+                           .mean;
+  }
   const double noise =
-      std::numeric_limits<float>::epsilon() * rounding * mean_cost * std::sqrt(training.summary.rows);
+      std::numeric_limits<float>::epsilon() * rounding * options.c * std::sqrt(squared_weights);
   return !is_squared(options.loss) && noise <= options.tolerance / 4 && rounding > 1e-10 && rounding < 1e10;
 }
 

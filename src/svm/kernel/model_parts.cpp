@@ -68,7 +68,8 @@ void check_expansion(const Model& model) {
   const Index vectors = std::ssize(expansion.rows);
   const Index classes = classes_of(model);
   const bool classifies = model.schema.target.categorical;
-  require(std::ssize(expansion.group_sizes) == (classifies ? classes : 1), "groups");
+  require(std::ssize(expansion.group_sizes) == (classifies ? classes : 1) && classes <= most_classes,
+          "groups");
   Index left = vectors;
   for (const Index size : expansion.group_sizes) {
     require(size >= 0 && size <= left, "groups");

@@ -1,6 +1,7 @@
 #include "svm/kernel/points.hpp"
 
 #include "core/text.hpp"
+#include "linear/fetch.hpp"
 
 namespace lockstep::svm {
 
@@ -44,9 +45,7 @@ PointMaker::PointMaker(Runtime& runtime, const Geometry& geometry, const ops::De
 }
 
 ops::PointSummary PointMaker::measure(const ops::RowSet& rows) const {
-  const auto summary = runtime_.allocate<ops::PointSummary>(1);
-  runtime_.run(ops::MeasurePoints{placement_, rows, summary.data()});
-  return summary.to_host()[0];
+  return linear::fetch<ops::MeasurePoints>(runtime_, placement_, rows);
 }
 
 template <class T>

@@ -7,6 +7,8 @@
 
 namespace lockstep::svm {
 
+inline constexpr Index most_classes = 1024;
+
 /// A model's kernel, and the coordinates in which it is evaluated.
 struct Geometry {
   /// The model needs its options, term means and dense terms.

@@ -56,8 +56,12 @@ class KernelScorer final : public ScorerOf<KernelScorer> {
     std::vector<double> spilled(pairing_.pairs() > most_stacked_pairs ? pairing_.pairs() : 0);
     double* decisions = spilled.empty() ? stacked.data() : spilled.data();
     std::ranges::copy(intercepts_, decisions);
-    add_vectors([&](Index j) { return j < copied_inputs ? copy[j] : coordinate(j, row[j]); }, norm / 2,
-                decisions);
+    if (inputs <= copied_inputs) {
+      add_vectors([&](Index j) { return copy[j]; }, norm / 2, decisions);
+    } else {
+      add_vectors([&](Index j) { return j < copied_inputs ? copy[j] : coordinate(j, row[j]); }, norm / 2,
+                  decisions);
+    }
     pairing_.vote(decisions, out.data());
     if (outputs > pairing_.outputs()) pairing_.couple(decisions, out.data() + pairing_.outputs());
   }
@@ -105,21 +109,28 @@ class KernelScorer final : public ScorerOf<KernelScorer> {
     return inputs_[j].categorical ? value : (value - inputs_[j].centre) * geometry_.scale;
   }
 
+  /// Of the dense terms, for the strip of vectors that begins at `first`.
+  template <class Read>
+  [[nodiscard]] std::array<double, strip> dense_products(const Read& read, Index first) const {
+    std::array<double, strip> sums{};
+    const double* next = dense_.data() + first * std::ssize(dense_inputs_);
+    for (const std::int32_t input : dense_inputs_) {
+      const double value = read(input);
+      for (double& sum : sums) sum += value * *next++;
+    }
+    return sums;
+  }
+
   template <class Read>
   void add_vectors(const Read& read, double half_norm, double* decisions) const {
-    const Index width = std::ssize(dense_inputs_);
+    const int others = pairing_.classes - 1;
     std::array<double, strip> products{};
+    std::array<double, most_classes> sums;
     Index i = 0;
     for (int group = 0; group < std::ssize(group_sizes_); ++group) {
+      std::fill_n(sums.begin(), others, 0);
       for (const Index end = i + group_sizes_[group]; i < end; ++i) {
-        if (i % strip == 0) {
-          std::array<double, strip> sums{};
-          for (Index k = 0; k < width; ++k) {
-            const double value = read(dense_inputs_[k]);
-            for (Index j = 0; j < strip; ++j) sums[j] += value * dense_[i * width + k * strip + j];
-          }
-          products = sums;
-        }
+        if (i % strip == 0) products = dense_products(read, i);
         double product = products[i % strip];
         for (Index e = offsets_[i]; e < offsets_[i + 1]; ++e) {
           const auto [input, level, value] = entries_[e];
@@ -127,11 +138,11 @@ class KernelScorer final : public ScorerOf<KernelScorer> {
         }
         const double kernel = geometry_.kernel(product, half_norm + half_norms_[i]);
         const double* weights = weights_.row(i).data();
-        for (int other = 0; other < group; ++other)
-          decisions[pairing_.pair(other, group)] += kernel * weights[other];
-        double* later = decisions + pairing_.pair(group, group + 1) - group;
-        for (int column = group; column < pairing_.classes - 1; ++column)
-          later[column] += kernel * weights[column];
+        for (int column = 0; column < others; ++column) sums[column] += kernel * weights[column];
+      }
+      for (int other = 0; other <= others; ++other) {
+        if (other != group)
+          decisions[pairing_.pair(group, other)] += sums[ops::Pairing::column(group, other)];
       }
     }
   }
