@@ -105,9 +105,12 @@ template <class Op>
 void launch_tiles(CudaBackend& backend, const Op& op) {
   const Layout layout = linear::choose_layout(backend, op.x, op.rows.count, op.parts.count);
   const Index owned = divide_up(op.x.count, threads);
-  const auto of_floats = owned <= 1 ? kernel_for<float, 1>(op) : owned <= 8 ? kernel_for<float, 8>(op) : kernel_for<float, 16>(op);
+  const auto of_floats = owned <= 1   ? kernel_for<float, 1>(op)
+                         : owned <= 8 ? kernel_for<float, 8>(op)
+                                      : kernel_for<float, 16>(op);
   const auto of_doubles = owned <= 1 ? kernel_for<double, 1>(op) : kernel_for<double, 8>(op);
-  launch(backend, op.x.values.single ? of_floats : of_doubles, {op.parts.count, threads, 1, layout.bytes(op.x)}, op, layout);
+  launch(backend, op.x.values.single ? of_floats : of_doubles,
+         {op.parts.count, threads, 1, layout.bytes(op.x)}, op, layout);
 }
 
 /// A block writes a few whole rows.
@@ -128,13 +131,9 @@ __global__ void __launch_bounds__(threads)
 
 }  // namespace
 
-void execute(CudaBackend& backend, const DensePass& op) {
-  launch_tiles(backend, op);
-}
+void execute(CudaBackend& backend, const DensePass& op) { launch_tiles(backend, op); }
 
-void execute(CudaBackend& backend, const DenseMoments& op) {
-  launch_tiles(backend, op);
-}
+void execute(CudaBackend& backend, const DenseMoments& op) { launch_tiles(backend, op); }
 
 template <class T>
 void execute(CudaBackend& backend, const PackRows<T>& op) {

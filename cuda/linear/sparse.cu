@@ -89,7 +89,6 @@ __global__ void __launch_bounds__(threads)
 }
 
 struct FinishScatter {
-  
   ScatterRows op;
 
   [[nodiscard]] __host__ __device__ Index size() const { return Index{op.x.count} * op.outputs; }
@@ -136,7 +135,6 @@ __global__ void __launch_bounds__(threads) gram_kernel(const __grid_constant__ S
 }
 
 struct FinishGram {
-  
   SparseGram op;
 
   [[nodiscard]] __host__ __device__ Index size() const { return op.sum_count(); }

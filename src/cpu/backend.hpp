@@ -35,6 +35,7 @@ class CpuBackend final : public Backend {
   void run(std::size_t operation, const void* arguments) override;
   void repeat_while_any(const std::int32_t* flags, int count, const Step& body) override;
   Replay record(const Step& step) override;
+  void attend(const Step& work) override { threads_.hold(work); }
 
  private:
   struct alignas(64) CacheLine {

@@ -139,6 +139,16 @@ std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x) {
   return columns;
 }
 
+bool is_sound(const Schema& schema) {
+  Index previous = -1;
+  for (const Field& field : schema.inputs) {
+    if (field.position <= previous || field.position == schema.target.position) return false;
+    previous = field.position;
+  }
+  return previous >= 0 && previous < schema.width && schema.target.position < schema.width &&
+         schema.width <= most_columns;
+}
+
 void check_roles(const Schema& schema, const Source& x, const Values& target,
                  const std::vector<ColumnId>& ignored) {
   const ColumnNames names = x.names();

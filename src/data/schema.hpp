@@ -27,6 +27,9 @@ Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles);
 /// zero.
 std::vector<std::int32_t> match_columns(const Schema& schema, const Source& x);
 
+/// Whether the inputs' positions ascend, avoid the target's, and lie within a width that is allowed.
+bool is_sound(const Schema& schema);
+
 /// For training on: throws if the target or a column to ignore is among the schema's inputs.
 void check_roles(const Schema& schema, const Source& x, const Values& target,
                  const std::vector<ColumnId>& ignored);

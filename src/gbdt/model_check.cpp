@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/archive.hpp"
-#include "data/levels.hpp"
+#include "data/schema.hpp"
 
 namespace lockstep::gbdt {
 namespace {
@@ -30,16 +30,6 @@ bool is_sound(const Tree& tree, const Schema& schema) {
     }
   }
   return std::ranges::all_of(tree.leaves, [](const Leaf& leaf) { return std::isfinite(leaf.value); });
-}
-
-bool is_sound(const Schema& schema) {
-  Index previous = -1;
-  for (const Field& field : schema.inputs) {
-    if (field.position <= previous || field.position == schema.target.position) return false;
-    previous = field.position;
-  }
-  return previous >= 0 && previous < schema.width && schema.target.position < schema.width &&
-         schema.width <= most_columns;
 }
 
 bool outputs_fit_objective(const Model& model) {

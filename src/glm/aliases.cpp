@@ -26,17 +26,11 @@ std::vector<Index> hold_references(const linear::Training& training, const Optio
 void hold_aliases(const linear::Training& training, linear::Basis& basis) {
   Runtime& runtime = basis.runtime;
   const ops::Design& x = basis.x;
-  linear::Coordinates columns;
-  for (const std::int32_t coordinate : basis.free) {
-    if (coordinate % basis.outputs == basis.outputs - 1) columns.push_back(coordinate / basis.outputs);
-  }
+  const linear::Basis single = basis.of_columns();
+  const linear::Coordinates& columns = single.free;
   if (columns.empty()) return;
 
-  // The weighted mean of the rows' outer products, for one output.
-  linear::Basis single(runtime, 1);
-  single.x = x;
-  single.largest = basis.largest;
-  single.column_scales = runtime.upload(basis.column_scales.to_host());
+  // The weighted mean of the rows' outer products.
   const ops::RowSet rows{training.design.rows()};
   const double* weights = training.observations.view().weights;
   const Array<double> roots = runtime.allocate<double>(weights != nullptr ? rows.count : 0);

@@ -102,6 +102,53 @@ void fit_once(const Problem& problem, const linear::Vector& start, Model& model)
   problem.monitor.finish(reason, "the fit");
 }
 
+void fit_on(Runtime& runtime, const Dataset& data, const Options& options, const FitExtras& extras,
+            const ProgressReporter& progress, Model& model) {
+  const Source source(data.x);
+  const Values& y = data.y;
+  Reader reader(runtime, source);
+  model.options = options;
+  model.schema =
+      learn_schema(runtime, reader, {y, extras.weights, extras.ignore, options.categorical, extras.offsets});
+  settle_family(runtime, y, model.options, model.schema.target);
+  const bool multinomial = model.options.family == Family::multinomial;
+  if (extras.offsets.given()) model.offset = field_of(source, extras.offsets);
+  if (model.offset && multinomial)
+    fail(ErrorCode::invalid_argument, "the multinomial family takes no offsets");
+
+  linear::Training training(runtime, reader, model.schema, label_range(model.options), data, extras.offsets,
+                            options.missing);
+  check_labels(training, model);
+  model.term_means = training.term_means();
+  model.report = {StopReason::converged, static_cast<Index>(training.summary.rows), 0, {}, training.warnings};
+  if (options.weighting == Weighting::automatic) {
+    const bool proportions = model.options.family == Family::binomial && !model.schema.target.categorical;
+    model.options.weighting =
+        training.summary.fractional_weights > 0 || proportions ? Weighting::precision : Weighting::frequency;
+  }
+
+  linear::Basis basis(training, multinomial ? static_cast<int>(model.schema.target.levels.size()) : 1,
+                      options.intercept);
+  // Adding one number to every class's margin changes nothing, so the first class's intercept is held.
+  basis.hold([&](Index at) {
+    return options.intercept ? multinomial && at == basis.intercept() : at / basis.outputs == basis.x.ones();
+  });
+  if (options.l1 + options.l2 == 0 && options.path == 0) {
+    const std::vector<Index> references = hold_references(training, options, basis);
+    if (options.statistics && options.folds == 0) prepare_statistics(training, references, basis, model);
+  }
+
+  linear::Monitor monitor(progress, model.report, "gradient");
+  const Options settled = model.options;
+  const Problem problem{training, basis, settled, monitor};
+  if (options.path > 0 || options.folds > 0) {
+    fit_path(problem, model);
+  } else {
+    fit_once(problem, extras.start != nullptr ? start_of(*extras.start, model, basis) : linear::Vector(),
+             model);
+  }
+}
+
 }  // namespace
 
 Model fit(Context& context, const Features& x, const Values& y, const Options& options,
@@ -117,50 +164,8 @@ Model fit(Context& context, const Features& x, const Values& y, const Options& o
     const ActiveRuntime runtime(context, {linear::worth_of_passes(source, passes),
                                           on_device(data) || Source(extras.offsets).on_device()});
 
-    Reader reader(*runtime, source);
     Model model;
-    model.options = options;
-    model.schema = learn_schema(*runtime, reader,
-                                {y, extras.weights, extras.ignore, options.categorical, extras.offsets});
-    settle_family(*runtime, y, model.options, model.schema.target);
-    const bool multinomial = model.options.family == Family::multinomial;
-    if (extras.offsets.given()) model.offset = field_of(source, extras.offsets);
-    if (model.offset && multinomial)
-      fail(ErrorCode::invalid_argument, "the multinomial family takes no offsets");
-
-    linear::Training training(*runtime, reader, model.schema, label_range(model.options), data,
-                              extras.offsets, options.missing);
-    check_labels(training, model);
-    model.term_means = training.term_means();
-    model.report = {
-        StopReason::converged, static_cast<Index>(training.summary.rows), 0, {}, training.warnings};
-    if (options.weighting == Weighting::automatic) {
-      const bool proportions = model.options.family == Family::binomial && !model.schema.target.categorical;
-      model.options.weighting = training.summary.fractional_weights > 0 || proportions ? Weighting::precision
-                                                                                       : Weighting::frequency;
-    }
-
-    linear::Basis basis(training, multinomial ? static_cast<int>(model.schema.target.levels.size()) : 1,
-                        options.intercept);
-    // Adding one number to every class's margin changes nothing, so the first class's intercept is held.
-    basis.hold([&](Index at) {
-      return options.intercept ? multinomial && at == basis.intercept()
-                               : at / basis.outputs == basis.x.ones();
-    });
-    if (options.l1 + options.l2 == 0 && options.path == 0) {
-      const std::vector<Index> references = hold_references(training, options, basis);
-      if (options.statistics && options.folds == 0) prepare_statistics(training, references, basis, model);
-    }
-
-    linear::Monitor monitor(progress, model.report, "gradient");
-    const Options settled = model.options;
-    const Problem problem{training, basis, settled, monitor};
-    if (options.path > 0 || options.folds > 0) {
-      fit_path(problem, model);
-    } else {
-      fit_once(problem, extras.start != nullptr ? start_of(*extras.start, model, basis) : linear::Vector(),
-               model);
-    }
+    runtime->backend().attend([&] { fit_on(*runtime, data, options, extras, progress, model); });
     return model;
   });
 }

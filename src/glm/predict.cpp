@@ -16,7 +16,13 @@ Values offsets_for(const Model& model, const Source& x, const Values& given) {
     fail(ErrorCode::invalid_argument, "offsets were given, but the model was fitted without");
   if (given.given() || !model.offset) return given;
   if (x.columns() > 0 && x.table_column(0) != nullptr) {
-    if (const auto column = place_of(*model.offset, model.schema, x.names())) return *x.table_column(*column);
+    const Field& field = *model.offset;
+    const ColumnNames names = x.names();
+    const bool by_name = names.named() && !field.name.empty();
+    const Index column = by_name                             ? names.find(field.name).value_or(-1)
+                         : x.columns() == model.schema.width ? field.position
+                                                             : -1;
+    if (column >= 0 && column < x.columns()) return *x.table_column(column);
   }
   fail(ErrorCode::invalid_argument, "the model was fitted with offsets, and needs them here too",
        model.offset->name.empty() ? "" : concat(": there is no column '", model.offset->name, "'"));

@@ -67,9 +67,32 @@ Vector Basis::for_each_output(const Vector& of_columns) const {
   return of_columns.transpose().replicate(outputs, 1).reshaped();
 }
 
-void Basis::remove_drift(Vector& gradient) const {
+Basis Basis::of_columns() const {
+  const auto last = Eigen::seqN(outputs - 1, x.columns(), outputs);
+  Basis single(runtime, 1);
+  single.x = x;
+  single.largest = largest;
+  single.mask = mask(last);
+  single.scales = scales(last);
+  single.drifts = drifts(last);
+  single.column_scales = runtime.upload(single.scales.data(), x.columns());
+  single.free.clear();
+  for (const std::int32_t column : term_columns) {
+    if (single.mask[column] != 0) single.free.push_back(column);
+  }
+  return single;
+}
+
+void Basis::balance(const Vector& step, Vector& out) const {
+  for (int k = 0; k < outputs && x.sparse.count > 0; ++k) {
+    const auto own = Eigen::seqN(k, x.columns(), outputs);
+    out[intercept(k)] -= (drifts(own) * step(own)).sum();
+  }
+}
+
+void Basis::remove_drift(Vector& gradient, double times) const {
   for (int k = 0; k < outputs; ++k) {
-    const double of_intercept = gradient[intercept(k)];
+    const double of_intercept = times * gradient[intercept(k)];
     for (Index i = intercept(k) + outputs; i < size(); i += outputs) gradient[i] -= drifts[i] * of_intercept;
   }
 }

@@ -18,6 +18,9 @@ struct Basis {
   /// Every term that varies is free. It centres the design's dense columns if `centred`.
   Basis(Training& training, int output_count, bool centred);
 
+  /// The same columns for one output, all free that are so for the last.
+  [[nodiscard]] Basis of_columns() const;
+
   [[nodiscard]] Index size() const { return Index{x.columns()} * outputs; }
   [[nodiscard]] Index intercept(int output = 0) const { return Index{x.ones()} * outputs + output; }
   /// Keeps at 0 the coordinates for which test(coordinate) holds.
@@ -26,7 +29,9 @@ struct Basis {
   [[nodiscard]] Vector for_each_output(const Vector& of_columns) const;
 
   /// Takes from each coordinate of a gradient what its column's mean gives it through the intercept.
-  void remove_drift(Vector& gradient) const;
+  void remove_drift(Vector& gradient, double times = 1) const;
+  /// Moves the intercepts so that a step in the other coordinates leaves the mean margin as it was.
+  void balance(const Vector& step, Vector& out) const;
 
   /// A row for each term, and a column for each output.
   [[nodiscard]] Matrix<double> coefficients(const Vector& point) const;

@@ -13,34 +13,55 @@ void Directions::begin(const Penalty& penalty, const Goal& goal) {
   measured_ = 0;
   memory_.clear();
   residuals_.clear();
+  shared_block_.reset();
 }
 
 Vector Directions::propose(const Position& here) {
   if (!fixed_) review_hessian(here);
+  if (!hessian_ && loss_.basis.outputs > 1 && penalty_->is_smooth()) review_shared_block(here);
   residuals_.push_back(here.residual);
   ++unpaid_steps_;
   if (penalty_->is_smooth()) return quasi_newton(here, here.gradient);
-  if (hessian_) return proximal_newton(here);
-
-  // Within the orthant that the point and the steepest descent choose (Andrew and Gao, 2007).
-  Vector steepest = here.gradient;
-  penalty_->add_lasso(here.point, steepest);
-  const Vector sides = (here.point != 0).select(here.point, -steepest);
-  const Vector step = quasi_newton(here, steepest);
-  return ((here.point + step) * sides > 0 || penalty_->l1 == 0).select(step, -here.point);
+  return hessian_ ? proximal_newton(here) : orthant_wise(here);
 }
 
-Vector Directions::divide_by_diagonal(const Position& here, Vector gradient) const {
+// Within the orthant that the point and the steepest descent choose (Andrew and Gao, 2007), on centred
+// columns.
+Vector Directions::orthant_wise(const Position& here) {
   const Basis& basis = loss_.basis;
-  const double curvature = std::max(here.loss.curvature / basis.outputs, 1e-8 * yardstick_.curvature);
-  basis.remove_drift(gradient);
-  gradient *= basis.mask / (curvature + penalty_->l2);
-  if (!penalty_->is_smooth()) gradient = (here.point != 0 || here.violations > 0).select(gradient, 0.0);
-  for (int k = 0; k < basis.outputs && basis.x.sparse.count > 0; ++k) {
-    const auto own = Eigen::seqN(k, basis.x.columns(), basis.outputs);
-    gradient[basis.intercept(k)] -=
-        basis.mask[basis.intercept(k)] * (basis.drifts(own) * gradient(own)).sum();
+  Vector steepest = here.gradient;
+  basis.remove_drift(steepest);
+  penalty_->add_lasso(here.point, steepest);
+  const Vector sides = (here.point != 0).select(here.point, -steepest);
+  basis.remove_drift(steepest, -1);
+  const Vector free_step = quasi_newton(here, steepest * basis.mask);
+  Vector step = ((here.point + free_step) * sides > 0 || penalty_->l1 == 0).select(free_step, -here.point);
+  basis.balance(step - free_step, step);
+  return step * basis.mask;
+}
+
+Vector Directions::divide_roughly(const Position& here, Vector gradient) const {
+  const Basis& basis = loss_.basis;
+  // Holding a column's first class only picks one of many equal optima, so the step is made as if all classes
+  // were free.
+  const auto for_each_reference = [&](const auto& f) {
+    for (Index i = 0; i < basis.size() && basis.outputs > 1; i += basis.outputs) {
+      if (basis.mask[i] < basis.mask[i + 1]) f(gradient.segment(i, basis.outputs));
+    }
+  };
+  for_each_reference([](auto classes) { classes[0] = -classes.sum(); });
+  if (shared_block_) {
+    gradient = shared_block_->solve(gradient);
+  } else {
+    basis.remove_drift(gradient);
+    gradient /= std::max(here.loss.curvature / basis.outputs, 1e-8 * yardstick_.curvature) + penalty_->l2;
+    if (!penalty_->is_smooth())
+      gradient = (here.point != 0 || here.violations > 0 || penalty_->l1 == 0).select(gradient, 0.0);
+    for_each_reference([](auto classes) { classes -= double{classes[0]}; });
+    gradient *= basis.mask;
+    basis.balance(gradient, gradient);
   }
+  for_each_reference([](auto classes) { classes -= double{classes[0]}; });
   return gradient;
 }
 
@@ -51,10 +72,11 @@ Vector Directions::quasi_newton(const Position& here, Vector gradient) {
     shares[i] = (memory_[i].step * gradient).sum() / memory_[i].curvature;
     gradient -= shares[i] * memory_[i].change;
   }
-  Vector step = hessian_ ? hessian_->solve(gradient) : divide_by_diagonal(here, std::move(gradient));
+  latest_share_ = shares.empty() ? 0 : shares.back();
+  Vector step = hessian_ ? hessian_->solve(gradient) : divide_roughly(here, std::move(gradient));
   if (!hessian_ && !memory_.empty()) {
     const Pair& last = memory_.back();
-    const double squares = (last.change * divide_by_diagonal(here, last.change)).sum();
+    const double squares = (last.change * divide_roughly(here, last.change)).sum();
     if (squares > 0) step *= last.curvature / squares;
   }
   for (std::size_t i = 0; i < memory_.size(); ++i)
@@ -99,6 +121,12 @@ void Directions::learn(const Vector& step, const Vector& change) {
     return;
   }
   Pair pair{step, (change + penalty_->l2 * step) * loss_.basis.mask, 0};
+  if (penalty_->is_smooth() && !memory_.empty() && !getenv("NOCG")) {
+    // Measured from the least point on the previous line, the steps of a quadratic are conjugate, as if each
+    // had had an exact search.
+    pair.step += latest_share_ * memory_.back().step;
+    pair.change += latest_share_ * memory_.back().change;
+  }
   if (!penalty_->is_smooth()) pair.change = (step != 0).select(pair.change, 0.0);
   pair.curvature = (pair.step * pair.change).sum();
   if (!(pair.curvature > 0)) return;

@@ -56,6 +56,7 @@ class Directions {
   };
 
   void review_hessian(const Position& here);
+  void review_shared_block(const Position& here);
   void measure(const Position& here, const Coordinates& coordinates, const Sampling& sampling);
   [[nodiscard]] Sampling next_sampling(const Coordinates& coordinates) const;
   [[nodiscard]] double price(const Coordinates& coordinates, const Sampling& sampling) const;
@@ -64,7 +65,9 @@ class Directions {
   [[nodiscard]] Coordinates working_set(const Position& here) const;
 
   [[nodiscard]] Vector quasi_newton(const Position& here, Vector gradient);
-  [[nodiscard]] Vector divide_by_diagonal(const Position& here, Vector gradient) const;
+  [[nodiscard]] Vector orthant_wise(const Position& here);
+  /// Divides by the best stand-in for the Hessian: the classes' shared block, or else the diagonal.
+  [[nodiscard]] Vector divide_roughly(const Position& here, Vector gradient) const;
   [[nodiscard]] Vector proximal_newton(const Position& here);
 
   const Loss& loss_;
@@ -73,11 +76,14 @@ class Directions {
   const Penalty* penalty_ = nullptr;
   Goal goal_{};
   std::optional<Hessian> hessian_;
+  std::optional<Basis> columns_;
+  std::optional<Hessian> shared_block_;
   bool factored_ = false;
   bool fixed_ = false;
   bool must_measure_ = false;
   Eigen::MatrixXd host_hessian_;  ///< Under a lasso, with BFGS's corrections.
   std::deque<Pair> memory_;
+  double latest_share_ = 0;        ///< Of the newest pair, in the latest proposal.
   int measured_ = 0;               ///< Hessians for this penalty.
   double unpaid_steps_ = 0;        ///< Steps since the latest Hessian, for any penalty.
   std::vector<double> residuals_;  ///< Before each of those for this penalty.

@@ -129,7 +129,8 @@ Cholesky::Cholesky(const Gram& gram, double swell, const Vector& added)
   if (order_ <= small_order) {
     host_factor_ = gram.to_host();
     host_factor_.diagonal() = host_factor_.diagonal() * swell + added.matrix();
-    exists_ = Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(host_factor_).info() == Eigen::Success;
+    exists_ = Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(host_factor_).info() == Eigen::Success &&
+              host_factor_.diagonal().allFinite();
     return;
   }
   factor_ = gram.matrix(swell, added);

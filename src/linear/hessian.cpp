@@ -27,18 +27,19 @@ void Hessian::measure(const Loss& loss, double curvature, const Sampling& sampli
 
   // Factors are scaled so that their squares add up to about 1.
   const Array<double> factors = runtime.allocate<double>(rows.count * basis_.outputs);
-  runtime.run(ops::HessianFactors{loss.rule, rows, sample ? sample->places() : nullptr, loss.margins(),
-                                  loss.curvatures(), rate, 1 / total, factors.data()});
+  runtime.run(ops::HessianFactors{basis_.outputs > 1 ? loss.rule : ops::RowLoss{}, rows,
+                                  sample ? sample->places() : nullptr, loss.margins(), loss.curvatures(),
+                                  rate, 1 / total, factors.data()});
   cholesky_.reset();
   gram_.sum(rows, factors.data(), 1 + count / sampling.rows, sampling.rough);
-  gram_.read_as(total / loss.weight, basis_.outputs > 1);
+  gram_.read_as(total / loss.weight * basis_.outputs / loss.basis.outputs, basis_.outputs > 1);
   exact_ = sampling.exact();
   jitter_ = sampling.rough ? float_jitter : double_jitter;
 
   // A sample may miss a rare column, which then gets the curvature that its spread suggests.
   repairs_ = Vector::Zero(gram_.order());
   if (count < sampling.rows / 2) return;
-  const Vector expected = (1 + basis_.drifts(coordinates()).square()) * curvature / basis_.outputs;
+  const Vector expected = (1 + basis_.drifts(coordinates()).square()) * curvature / loss.basis.outputs;
   repairs_ = (gram_.diagonal() < expected / 64).select(expected / 2, 0.0);
 }
 
@@ -53,10 +54,12 @@ void Hessian::factor(const Vector& l2, double unit) {
 }
 
 Vector Hessian::solve(const Vector& gradient) const {
-  Eigen::VectorXd own = gradient(coordinates());
+  const Index sides = gradient.size() / basis_.size();
+  Eigen::MatrixXd own = gradient.reshaped(sides, basis_.size())(Eigen::all, coordinates()).transpose();
   cholesky().solve(own);
   Vector whole = Vector::Zero(gradient.size());
-  whole(coordinates()) = own;
+  Eigen::Map<Eigen::MatrixXd>(whole.data(), sides, basis_.size())(Eigen::all, coordinates()) =
+      own.transpose();
   return whole;
 }
 

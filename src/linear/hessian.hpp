@@ -15,7 +15,8 @@ struct Sampling {
   [[nodiscard]] bool exact() const { return std::isinf(rows) && !rough; }
 };
 
-/// A loss's Hessian on some coordinates, or an estimate of it.
+/// A loss's Hessian on some coordinates, or an estimate of it. On a multinomial loss's Basis::of_columns, it
+/// is the mean of the classes' own blocks, and stands in for each.
 class Hessian {
  public:
   Hessian(const Basis& basis, Coordinates coordinates)

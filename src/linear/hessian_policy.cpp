@@ -93,10 +93,27 @@ void Directions::review_hessian(const Position& here) {
   const Coordinates coordinates = working_set(here);
   if (!costs_.can_factor(std::ssize(coordinates))) return;
   const Sampling sampling = must_measure_ && !goal_.kinked ? Sampling{} : next_sampling(coordinates);
-  const bool regrows = outgrown && price(coordinates, sampling) <= 8 * cheap + 2 * unpaid_steps_;
+  const bool regrows = outgrown && price(coordinates, sampling) <= 2 * cheap + 2 * unpaid_steps_;
   if (must_measure_ || goal_.kinked || regrows || repays(here, coordinates, sampling))
     measure(here, coordinates, sampling);
   if (outgrown) measured_ = 0;
+}
+
+void Directions::review_shared_block(const Position& here) {
+  // The curvature changes most in the first steps, and a new block costs the memory.
+  const std::size_t steps = residuals_.size();
+  if (shared_block_ && steps != 3 && steps != 12) return;
+  const Basis& columns = columns_ ? *columns_ : columns_.emplace(loss_.basis.of_columns());
+  const Costs costs(columns, loss_.rows.count);
+  const Index order = std::ssize(columns.free);
+  const Sampling sampling{2 * rows_per_coordinate * static_cast<double>(order), false};
+  const double rows = std::min(sampling.rows, static_cast<double>(loss_.rows.count));
+  const double cost = (rows * costs.gram_row(columns.free, false) + costs.factor(order)) / costs_.step();
+  if (cost > cheap + static_cast<double>(steps) / 2 || !costs.can_factor(order)) return;
+  shared_block_.emplace(columns, columns.free).measure(loss_, here.loss.curvature, sampling);
+  shared_block_->factor(penalty_->l2(Eigen::seqN(0, columns.size(), loss_.basis.outputs)),
+                        yardstick_.curvature);
+  memory_.clear();
 }
 
 void Directions::measure(const Position& here, const Coordinates& coordinates, const Sampling& sampling) {

@@ -36,12 +36,14 @@ LinePoint Loss::along(double length) const {
 
 Yardstick Yardstick::at(const Loss& loss, const Evaluation& evaluation, double intercept) {
   constexpr double tiny = 1e-150;
+  constexpr double ordinary_noise = 1e-12;
   const int outputs = loss.basis.outputs;
   const auto sums =
       fetch<ops::SumResiduals>(loss.basis.runtime, ops::FittedRows{loss.rule, loss.rows, loss.margins()});
   const double curvature = std::max(evaluation.curvature / outputs, tiny);
-  return {std::max(std::sqrt(sums.at[2] / loss.weight / outputs), tiny), curvature,
-          4 * std::numeric_limits<double>::epsilon() * std::abs(intercept) * curvature, sums.at[0]};
+  const double slope = std::max(std::sqrt(sums.at[2] / loss.weight / outputs), tiny);
+  const double noise = 4 * std::numeric_limits<double>::epsilon() * std::abs(intercept) * curvature;
+  return {slope, curvature, noise > ordinary_noise * slope ? noise : 0, sums.at[0]};
 }
 
 double Penalty::value(const Vector& point) const {

@@ -4,6 +4,7 @@
 
 #include "core/archive.hpp"
 #include "data/metrics.hpp"
+#include "data/schema.hpp"
 #include "linear/fetch.hpp"
 #include "linear/passes.hpp"
 #include "ops/common.hpp"
@@ -32,10 +33,11 @@ std::vector<double> column_coefficients(const Fitted& model, const Design& desig
 }  // namespace
 
 void check_fitted(const Fitted& model) {
+  if (model.schema.inputs.empty()) fail(ErrorCode::invalid_argument, "the model has not been fitted");
+  if (!is_sound(model.schema)) fail_damaged("its columns are out of order");
   Index terms = 1;
   for (const Field& field : model.schema.inputs) terms += field.categorical ? std::ssize(field.levels) : 1;
-  if (model.schema.inputs.empty() || model.coefficients.rows() != terms ||
-      std::ssize(model.term_means) != terms) {
+  if (model.coefficients.rows() != terms || std::ssize(model.term_means) != terms) {
     fail_damaged("its inputs make ", terms, " terms, but it has ", model.coefficients.rows(),
                  " rows of coefficients and ", model.term_means.size(), " means");
   }

@@ -122,7 +122,9 @@ bool Solver::advance(const Vector& step, double flatness, double longest) {
     length = line.search([&](double at) { return penalty.added_to(loss_.along(at), at); });
     point = here_.point + length * step;
     if (length != 1) trial = loss_.evaluate(point);
-    if (std::isinf(trial.value)) {
+    // A step as small as the margins' rounding misleads the search, which the gradient then shows.
+    if (std::isinf(trial.value) ||
+        (length > 0 && on_line(trial, length).slope > -line.start.slope && penalty_.is_smooth())) {
       length = 0;
       trial = loss_.evaluate(point = here_.point);
     }
@@ -161,6 +163,6 @@ StopReason Solver::minimise(const Goal& goal) {
   return StopReason::converged;
 }
 
-bool Solver::polish() { return advance(directions_.propose(here_), loose_flatness); }
+bool Solver::polish() { return advance(directions_.propose(here_), loose_flatness, 1); }
 
 }  // namespace lockstep::linear

@@ -113,7 +113,8 @@ Model fit(Context& context, const Features& x, const Values& y, const Options& o
     if (model.schema.target.categorical) weigh_classes(training, options, model.schema.target.levels);
 
     if (options.kernel == Kernel::linear) {
-      fit_linear(training, progress, !source.sparse() || extras.ignore.empty(), model);
+      runtime->backend().attend(
+          [&] { fit_linear(training, progress, !source.sparse() || extras.ignore.empty(), model); });
       return model;
     }
     if (options.gamma == 0) {

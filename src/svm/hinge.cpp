@@ -38,12 +38,12 @@ StopReason Machine::solve_band(double smoothing, double& reach, double share) {
   std::optional<linear::Loss> part;
   std::optional<linear::Solver> inner;
   linear::Penalty penalty = penalty_;
-  double outside = 0;
+
   if (narrows) {
     const linear::Evaluation own =
         part.emplace(basis, loss_.rule, band->rows(), loss_.weight).evaluate(point());
     penalty.linear = solver_.here().loss.gradient - own.gradient;
-    outside = solver_.here().loss.value - own.value;
+
     inner.emplace(*part, yardstick_);
   }
   if (smoothing > 0) {
@@ -58,7 +58,7 @@ StopReason Machine::solve_band(double smoothing, double& reach, double share) {
   const StopReason reason =
       solver.minimise({tolerance, std::min(steps_left(), round_steps), [&](double) { return step(); }, true});
   if (narrows) {
-    solver_.restate({start.value + outside, start.gradient + penalty.linear, start.curvature});
+    solver_.restate({loss_.along(0).value, start.gradient + penalty.linear, start.curvature});
     solver_.advance(solver.here().point - point(), 0.8, 1);
   }
 #if 1  // TRACE

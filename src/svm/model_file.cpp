@@ -10,6 +10,7 @@ namespace lockstep {
 using svm::Model;
 
 void svm::check_model(const Model& model) {
+  if (model.schema.inputs.empty()) fail(ErrorCode::invalid_argument, "the model has not been fitted");
   validate_options(Options(model.options).fields());
   const Field& target = model.schema.target;
   if (model.options.loss == Loss::automatic || classifies(model.options.loss) != target.categorical ||

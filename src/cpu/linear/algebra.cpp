@@ -59,7 +59,7 @@ template void execute(CpuBackend&, const CrossProducts<double>&);
 void execute(CpuBackend& /*backend*/, const FactorMatrix& op) {
   Eigen::Map<Eigen::MatrixXd> matrix(op.matrix, op.order, op.order);
   const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> factor(matrix);
-  *op.failed = factor.info() == Eigen::Success ? 0 : 1;
+  *op.failed = factor.info() == Eigen::Success && matrix.diagonal().allFinite() ? 0 : 1;
 }
 
 void execute(CpuBackend& backend, const SolveFactored& op) {

@@ -128,7 +128,8 @@ struct Likelihood {
     if (link == glm::Link::probit) return from_tails(label, normal_below(margin), normal_below(-margin));
     if (link == glm::Link::cloglog) {
       const double rate = exp(margin);
-      return from_tails(label, {std::log(-std::expm1(-rate)), rate / std::expm1(rate)}, {-rate, rate});
+      const double log_yes = margin < -40 ? margin : std::log(-std::expm1(-rate));
+      return from_tails(label, {log_yes, rate / std::expm1(rate)}, {-rate, rate});
     }
     const Mean mean = mean_at(link, margin);
     const double spread = variance(mean.value);
