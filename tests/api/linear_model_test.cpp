@@ -222,9 +222,9 @@ class LinearModelFile : public testing::Test {
     changed[2].term_means.pop_back();
     changed[3].schema.inputs[0].levels.emplace_back("v9999");
     for (const Model& bad : changed) {
-      EXPECT_TRUE(refuses(invalid_argument, {"model"}, [&] { to_bytes(bad); }));
-      EXPECT_TRUE(refuses(invalid_argument, {"model"}, [&] { predict(context, bad, table); }));
-      EXPECT_TRUE(refuses(invalid_argument, {"model"}, [&] { static_cast<void>(Predictor(bad)); }));
+      EXPECT_TRUE(refuses(damaged_model, {"model"}, [&] { to_bytes(bad); }));
+      EXPECT_TRUE(refuses(damaged_model, {"model"}, [&] { predict(context, bad, table); }));
+      EXPECT_TRUE(refuses(damaged_model, {"model"}, [&] { static_cast<void>(Predictor(bad)); }));
     }
   }
 

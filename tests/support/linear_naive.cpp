@@ -255,9 +255,8 @@ double naive_objective(const LabelledRows& data, const svm::Options& options,
   return static_cast<double>(sum);
 }
 
-double reached_objective(const LabelledRows& data, const svm::Options& options, int iterations) {
-  constexpr double stiffness =
-      3;  // of the spring between a row's margin and the copy of it that the loss sees
+double reached_objective(const LabelledRows& data, const svm::Options& options, int iterations,
+                         double stiffness) {
   const std::vector<double> springs =
       vector_of(data.x.rows(), [&](Index i) { return stiffness * options.c * data.weight(i); });
   Matrix<double> normal = sum_of_outer_products(data, springs);

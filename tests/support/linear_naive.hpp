@@ -51,7 +51,9 @@ double naive_objective(const LabelledRows& data, const svm::Options& options,
 
 /// The objective that the alternating direction method of multipliers reaches, which is never below the
 /// least.
-double reached_objective(const LabelledRows& data, const svm::Options& options, int iterations);
+/// A spring joins each margin to the copy that the loss sees. Soft ones suit classes that barely overlap.
+double reached_objective(const LabelledRows& data, const svm::Options& options, int iterations,
+                         double stiffness = 3);
 
 /// A square matrix whose rows have the same products with each other as those of x.
 Matrix<double> with_same_products(const Matrix<double>& x);

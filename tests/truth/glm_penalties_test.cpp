@@ -50,7 +50,9 @@ void expect_optimal_in_each_form(Context& context, const LinearSample& sample, g
 
 TEST_P(GlmPenalties, EveryFamilyAndLinkIsOptimal) {
   const LinearSample sample(300, 10, {4});
-  for (const glm::Options& kind : single_output_kinds()) {
+  for (glm::Options kind : single_output_kinds()) {
+    if (kind.link == glm::Link::inverse)
+      kind.tolerance /= 10;  // a typical row's gradient is ten times as large
     glm::Options first_step = kind;
     first_step.path = 1;
     const double zeroing = glm::fit(context(), sample.numbers, sample.labels(kind), first_step).path.at(0).l1;

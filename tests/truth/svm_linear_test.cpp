@@ -159,15 +159,16 @@ TEST_P(SlowLinearSvm, ManyRowsWithRareColumnsAreOptimalHoweverTheClassesOverlap)
     sample.numbers(i, 4) = i % 5003 == 77 ? 1 : 0;
     sample.signal[i] += 3 * sample.numbers(i, 4);
   }
-  for (const auto& [loss, strength] :
-       {std::pair(hinge, 1.0), {hinge, 10}, {squared_hinge, 1}, {epsilon_insensitive, 0.1}}) {
-    for (double& signal : sample.signal) signal *= strength;
+  const auto check = [&](svm::Loss loss, int iterations, double stiffness) {
     const svm::Options options{.c = 0.1, .loss = loss};
     const LabelledRows data{sample.expanded(), sample.labels(loss), sample.weights};
-    const double reached = reached_objective(data, options, 300);
+    const double reached = reached_objective(data, options, iterations, stiffness);
     expect_optimal(data, data.fit_svm(context(), options), reached, 1e-4);
     expect_optimal(data, data.fit_svm(context(), options, sample.table()), reached, 1e-4);
-  }
+  };
+  for (const svm::Loss loss : {hinge, squared_hinge, epsilon_insensitive}) check(loss, 300, 3);
+  for (double& signal : sample.signal) signal *= 10;
+  check(hinge, 1000, 0.1);
 }
 
 }  // namespace
