@@ -9,32 +9,37 @@ namespace {
 
 constexpr int held = 4;
 constexpr int most_threads = largest_working_set / held;
+constexpr int most_warps = most_threads / warp_size;
 
-/// Each warp's best slot, and two numbers that go with it.
+/// Each warp's best key, and the slopes and kernel values of the thread that has it.
 template <class T>
 struct Contest {
-  std::uint32_t keys[most_threads / warp_size];
-  T first[most_threads / warp_size];
-  T second[most_threads / warp_size];
+  Four<std::uint32_t> keys[most_warps / 4];
+  Four<T> slopes[most_warps];
+  Four<T> kernels[most_warps];
 
-  /// A barrier must follow.
-  __device__ void enter(std::uint32_t key, T own_first, T own_second) {
-    const std::uint32_t best = warp_max(key);
-    if (key == best && (key != 0 || lane_index() == 0)) {
-      keys[warp_index()] = key;
-      first[warp_index()] = own_first;
-      second[warp_index()] = own_second;
+  /// A barrier must follow. A key of 0 names no slot, and never wins.
+  __device__ void enter(std::uint32_t key, const Four<T>& own_slopes, const Four<T>& own_kernels) {
+    if (key == warp_max(key) && (key != 0 || lane_index() == 0)) {
+      keys[warp_index() / 4].at[warp_index() % 4] = key;
+      slopes[warp_index()] = own_slopes;
+      kernels[warp_index()] = own_kernels;
     }
   }
   __device__ int winner() const {
-    return StepRules<T>::slot_of(warp_max(lane_index() * warp_size < blockDim.x ? keys[lane_index()] : 0));
+    std::uint32_t best = 0;
+    for (const Four<std::uint32_t> four : keys)
+      best = greater(best, greater(greater(four.at[0], four.at[1]), greater(four.at[2], four.at[3])));
+    return StepRules<T>::slot_of(best);
   }
-  __device__ static int warp_of(int slot) { return slot / (held * warp_size); }
+  __device__ T slope(unsigned slot) const { return slopes[slot / (held * warp_size)].at[slot % held]; }
+  __device__ T kernel(unsigned slot) const { return kernels[slot / (held * warp_size)].at[slot % held]; }
 };
 
 template <class T>
 __global__ void __launch_bounds__(most_threads) steps_kernel(const __grid_constant__ TakeSteps<T> op) {
   __shared__ Multiplier multipliers[largest_working_set];
+  __shared__ T diagonals[largest_working_set];
   __shared__ Contest<T> risers;
   __shared__ Contest<T> fallers;
   await_previous_kernel();
@@ -47,90 +52,84 @@ __global__ void __launch_bounds__(most_threads) steps_kernel(const __grid_consta
   const int own = static_cast<int>(threadIdx.x) * held;
   const StepRules<T> rules(op, problem);
   T* block = op.blocks + set * stride;
-  T slopes[held], rising[held], falling[held], diagonal[held];
+  Four<T> rising;
+  Four<T> falling;
+  Four<T> diagonal{};
 #pragma unroll
   for (int k = 0; k < held; ++k) {
-    Multiplier multiplier{0, 0, 0};
-    slopes[k] = diagonal[k] = 0;
+    Slopes slopes;
     if (own + k < size) {
       const Index v = problem.first + op.sets.members[set + own + k];
-      multiplier = dual.multiplier(v);
-      slopes[k] = static_cast<T>(dual.slope(v) - rules.centre);
-      diagonal[k] = block[(own + k) * (stride + 1)] += static_cast<T>(dual.ridge(v));
+      slopes = dual.slopes(v);
+      multipliers[own + k] = dual.multiplier(v);
+      diagonal.at[k] = block[(own + k) * (stride + 1)] += static_cast<T>(dual.ridge(v));
     }
-    multipliers[own + k] = multiplier;
-    rising[k] = static_cast<T>(multiplier.rising(dual.epsilon));
-    falling[k] = static_cast<T>(multiplier.falling(dual.epsilon));
+    diagonals[own + k] = diagonal.at[k];
+    rising.at[k] = rules.held(slopes.rising);
+    falling.at[k] = rules.held(slopes.falling);
   }
-  // Slots beyond the set read stale but finite values, and can neither rise nor fall.
-  const auto row = [&](int slot) {
-    return own < size ? *reinterpret_cast<const Four<T>*>(block + slot * stride + own) : Four<T>{};
-  };
+  if (threadIdx.x < most_warps / 4) risers.keys[threadIdx.x] = fallers.keys[threadIdx.x] = {};
+  __syncthreads();
+  // Slots beyond the set read others' values, or stale ones, and can neither rise nor fall.
+  const T* own_columns = block + (own < size ? own : 0);
+  const auto row = [&](int slot) { return *reinterpret_cast<const Four<T>*>(own_columns + slot * stride); };
+  const auto owns = [&](int slot) { return static_cast<unsigned>(slot - own) < held; };
 
   int i = -1;
   int j = -1;
-  Multiplier riser{};
-  Multiplier faller{};
+  double risen = 0;
+  double fallen = 0;
   int steps = 0;
   for (;; ++steps) {
     std::uint32_t best = 0;
-    T first = 0;
-    T second = 0;
-    const auto consider = [&](std::uint32_t key, T its_first, T its_second) {
-      first = key > best ? its_first : first;
-      second = key > best ? its_second : second;
-      best = greater(best, key);
-    };
 #pragma unroll
-    for (int k = 0; k < held; ++k)
-      consider(rules.rise_key(slopes[k] + rising[k], own + k), slopes[k] + rising[k], diagonal[k]);
-    risers.enter(best, first, second);
+    for (int k = 0; k < held; ++k) best = greater(best, rules.rise_key(rising.at[k], own + k));
+    risers.enter(best, rising, diagonal);
     __syncthreads();
     // Only now has every thread read the last step's multipliers.
-    if (threadIdx.x == 0 && steps > 0) {
-      multipliers[i].value = riser.value;
-      multipliers[j].value = faller.value;
-    }
-    if (steps == rules.limit) break;
+    if (owns(i)) multipliers[i].value = risen;
+    if (owns(j)) multipliers[j].value = fallen;
+    if (steps == rules.most_steps()) break;
     i = risers.winner();
     const Four<T> row_i = row(i);
-    const T top = risers.first[risers.warp_of(i)];
-    const T top_diagonal = risers.second[risers.warp_of(i)];
+    const T top = risers.slope(i);
+    const T top_diagonal = risers.kernel(i);
 
     bool unfinished = false;
     best = 0;
 #pragma unroll
     for (int k = 0; k < held; ++k) {
-      const T violation = top - (slopes[k] + falling[k]);
-      const T curvature = rules.curvature(top_diagonal, diagonal[k], row_i.at[k]);
-      consider(rules.fall_key(violation, curvature, own + k), violation, curvature);
-      unfinished |= rules.is_unfinished(violation);
+      best = greater(
+          best, rules.fall_key(top - falling.at[k], top_diagonal + diagonal.at[k], row_i.at[k], own + k));
+      unfinished |= rules.is_unfinished(top - falling.at[k]);
     }
-    fallers.enter(best, first, second);
+    fallers.enter(best, falling, row_i);
     if (__syncthreads_or(unfinished) == 0) break;
     j = fallers.winner();
     const Four<T> row_j = row(j);
 
-    // Every thread works out the step while it waits for that row.
-    riser = multipliers[i];
-    faller = multipliers[j];
-    const T distance =
-        rules.step(riser, faller, fallers.first[fallers.warp_of(j)], fallers.second[fallers.warp_of(j)]);
-    const auto bound = [&](int slot, const Multiplier& multiplier) {
-      const auto up = static_cast<T>(multiplier.rising(dual.epsilon));
-      const auto down = static_cast<T>(multiplier.falling(dual.epsilon));
+    // While that row arrives, every thread works out the distance, and the pair's owners move them.
+    const T bottom = fallers.slope(j);
+    const double distance = rules.distance(multipliers[i], multipliers[j], top - bottom,
+                                           top_diagonal + diagonals[j], fallers.kernel(j));
+    const auto move = [&](int slot, bool rises, T slope) {
+      const auto moved = rules.move(multipliers[slot], rises, distance, slope);
 #pragma unroll
       for (int k = 0; k < held; ++k) {
-        rising[k] = own + k == slot ? up : rising[k];
-        falling[k] = own + k == slot ? down : falling[k];
+        rising.at[k] = own + k == slot ? moved.rising : rising.at[k];
+        falling.at[k] = own + k == slot ? moved.falling : falling.at[k];
       }
+      return moved.value;
     };
-    bound(i, riser);
-    bound(j, faller);
+    if (owns(i)) risen = move(i, true, top);
+    if (owns(j)) fallen = move(j, false, bottom);
+    const T rate = rules.rate(distance);
 #pragma unroll
-    for (int k = 0; k < held; ++k) slopes[k] = fma(distance, row_j.at[k] - row_i.at[k], slopes[k]);
+    for (int k = 0; k < held; ++k) {
+      rising.at[k] = fma(rate, row_j.at[k] - row_i.at[k], rising.at[k]);
+      falling.at[k] = fma(rate, row_j.at[k] - row_i.at[k], falling.at[k]);
+    }
   }
-  __syncthreads();
   for (int k = own; k < lesser(own + held, size); ++k) op.sets.reached[set + k] = multipliers[k].value;
   if (threadIdx.x == 0) problem.steps += steps;
 }

@@ -132,8 +132,8 @@ TEST_P(KernelModel, ReportsProgressAndCancels) {
     EXPECT_EQ(progress.scores[0].name, "violation");
     return steps.size() < 2;
   };
-  const svm::Model model =
-      svm::fit(context(), data.x, data.numbers, {.c = 100, .kernel = rbf}, {.on_progress = watch});
+  const svm::Model model = svm::fit(context(), data.x, data.numbers,
+                                    {.c = 100, .kernel = rbf, .cache_megabytes = 1}, {.on_progress = watch});
   EXPECT_EQ(model.report.stop_reason, StopReason::cancelled);
   EXPECT_THAT(steps, testing::ElementsAre(testing::Lt(model.report.steps), model.report.steps));
   EXPECT_NEAR(model.objective, Audit(model, data.x, data.numbers).primal, 1e-10 * model.objective);

@@ -7,8 +7,8 @@ namespace {
 LOCKSTEP_DEVICE_SUITE(KernelParity);
 LOCKSTEP_DEVICE_SUITE(KernelTour);
 
-/// Backends agree to within so many times the fit's tolerance.
-constexpr double agreement = 10;
+/// Fits stop at different points within their tolerance, so doubles are given a tight one.
+constexpr double tight = 1e-8;
 
 void compare(Context& context, const Features& x, const Values& y, const svm::Options& options) {
   Context cpu("cpu:baseline");
@@ -20,16 +20,17 @@ void compare(Context& context, const Features& x, const Values& y, const svm::Op
   const svm::Output output = options.probabilities ? svm::Output::probability : svm::Output::decision;
   const Matrix<double> outputs = svm::predict(cpu, expected, x, output);
   EXPECT_LT(farthest(svm::predict(context, expected, x, output), outputs), 1e-10);
-  EXPECT_LT(farthest(svm::predict(context, found, x, output), outputs), agreement * found.options.tolerance);
+  EXPECT_LT(farthest(svm::predict(context, found, x, output), outputs),
+            options.tolerance == tight ? 1e-6 : 1e-2);
 }
 
 TEST_P(KernelParity, FitsAndPredictionsAgree) {
   const Waves data(1100);
   compare(context(), data.floats(), data.signs, {.kernel = rbf, .probabilities = true});
-  compare(context(), data.x, data.numbers, {.kernel = polynomial, .coef0 = 1, .tolerance = 1e-5});
-  compare(context(), without_zeros(data.spread()), data.numbers, {.kernel = rbf});
+  compare(context(), data.x, data.numbers, {.kernel = polynomial, .coef0 = 1, .tolerance = tight});
+  compare(context(), without_zeros(data.spread()), data.numbers, {.kernel = rbf, .tolerance = tight});
   compare(context(), data.table(), data.grades,
-          {.loss = svm::Loss::squared_hinge, .kernel = rbf, .probabilities = true});
+          {.loss = svm::Loss::squared_hinge, .kernel = rbf, .probabilities = true, .tolerance = tight});
 }
 
 /// The memory limit leaves a CPU too little to keep its lines, and changes which pairs go together.
@@ -59,7 +60,7 @@ TEST_P(KernelTour, OfKernelMachines) {
   compare(unrecorded, data.x, data.signs, {.c = 0.1, .kernel = rbf, .cache_megabytes = 1});
   compare(unrecorded, few.floats(), few.numbers, {.c = 0.1, .kernel = polynomial});
   compare(unrecorded, few.table(), few.grades,
-          {.loss = svm::Loss::hinge, .kernel = rbf, .probabilities = true, .tolerance = 1e-5});
+          {.loss = svm::Loss::hinge, .kernel = rbf, .probabilities = true, .tolerance = tight});
   const Matrix<double> spread = few.spread();
   compare(unrecorded, without_zeros(matrix_of(40, 91, [&](Index i, Index j) { return spread(i, j); })),
           few.signs, {.kernel = rbf});

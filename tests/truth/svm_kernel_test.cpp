@@ -128,6 +128,15 @@ TEST_P(KernelTruth, StaysRightFarFromTheOrigin) {
   expect_optimal(svm::fit(context(), floats, data.signs, {.kernel = rbf}), same, data.signs, {}, 1e-5);
 }
 
+/// Half of the labels lie at each edge of a tube that is far wider than a float could hold beside the
+/// tolerance.
+TEST_P(KernelTruth, ResolvesSlopesBesideALargeEpsilon) {
+  const Waves data(200);
+  const auto y = vector_of(200, [&](Index i) { return data.numbers[i] + (i % 2 == 0 ? 1e6 : -1e6); });
+  const svm::Model model = svm::fit(context(), data.floats(), y, {.epsilon = 1e6, .kernel = rbf});
+  expect_optimal(model, data.x, y, {}, 1e-5);
+}
+
 TEST_P(KernelTruth, NamesAnOverflow) {
   const Waves data(60);
   const auto large = matrix_of(60, 5, [&](Index i, Index j) { return data.x(i, j) * (i == 17 ? 100 : 1); });

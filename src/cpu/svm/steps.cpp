@@ -14,46 +14,48 @@ void take_steps(const TakeSteps<T>& op, int index) {
   const StepRules<T> rules(op, problem);
   T* block = op.blocks + index * stride * stride;
   Multiplier multipliers[largest_working_set];
-  alignas(64) T slopes[largest_working_set];
   alignas(64) T rising[largest_working_set];
   alignas(64) T falling[largest_working_set];
   alignas(64) T diagonal[largest_working_set];
-  const auto bound = [&](int k) {
-    rising[k] = static_cast<T>(multipliers[k].rising(dual.epsilon));
-    falling[k] = static_cast<T>(multipliers[k].falling(dual.epsilon));
-  };
   std::uint32_t best_riser = 0;
   for (int k = 0; k < size; ++k) {
     const Index v = problem.first + op.sets.members[index * stride + k];
     multipliers[k] = dual.multiplier(v);
-    slopes[k] = static_cast<T>(dual.slope(v) - rules.centre);
+    rising[k] = rules.held(dual.slopes(v).rising);
+    falling[k] = rules.held(dual.slopes(v).falling);
     diagonal[k] = block[k * stride + k] += static_cast<T>(dual.ridge(v));
-    bound(k);
-    best_riser = greater(best_riser, rules.rise_key(slopes[k] + rising[k], k));
+    best_riser = greater(best_riser, rules.rise_key(rising[k], k));
   }
   int steps = 0;
-  for (; steps < rules.limit; ++steps) {
+  for (; steps < rules.most_steps(); ++steps) {
     const int i = rules.slot_of(best_riser);
     const T* row_i = block + i * stride;
-    const T top = slopes[i] + rising[i];
-    const auto violation = [&](int k) { return top - (slopes[k] + falling[k]); };
-    const auto curvature = [&](int k) { return rules.curvature(diagonal[i], diagonal[k], row_i[k]); };
+    const T top = rising[i];
     std::uint32_t best_faller = 0;
     int unfinished = 0;
     for (int k = 0; k < size; ++k) {
-      best_faller = greater(best_faller, rules.fall_key(violation(k), curvature(k), k));
-      unfinished += rules.is_unfinished(violation(k)) ? 1 : 0;
+      best_faller =
+          greater(best_faller, rules.fall_key(top - falling[k], diagonal[i] + diagonal[k], row_i[k], k));
+      unfinished += rules.is_unfinished(top - falling[k]) ? 1 : 0;
     }
     if (unfinished == 0) break;
     const int j = rules.slot_of(best_faller);
     const T* row_j = block + j * stride;
-    const T distance = rules.step(multipliers[i], multipliers[j], violation(j), curvature(j));
-    bound(i);
-    bound(j);
+    const double distance =
+        rules.distance(multipliers[i], multipliers[j], top - falling[j], diagonal[i] + diagonal[j], row_i[j]);
+    for (const int k : {i, j}) {
+      const auto moved = rules.move(multipliers[k], k == i, distance, k == i ? top : falling[j]);
+      multipliers[k].value = moved.value;
+      rising[k] = moved.rising;
+      falling[k] = moved.falling;
+    }
+    const T rate = rules.rate(distance);
     best_riser = 0;
     for (int k = 0; k < size; ++k) {
-      slopes[k] -= distance * (row_i[k] - row_j[k]);
-      best_riser = greater(best_riser, rules.rise_key(slopes[k] + rising[k], k));
+      const T loss = rate * (row_i[k] - row_j[k]);
+      rising[k] -= loss;
+      falling[k] -= loss;
+      best_riser = greater(best_riser, rules.rise_key(rising[k], k));
     }
   }
   for (int k = 0; k < size; ++k) op.sets.reached[index * stride + k] = multipliers[k].value;

@@ -17,69 +17,80 @@ struct TakeSteps {
   Index most_steps;
 };
 
-/// What a set's steps have in common. Slopes are held relative to `centre`, so that floats resolve them.
+/// What a set's steps have in common. They hold slopes about the middle of the problem's violation, and in
+/// units of it, so that floats resolve them however large the labels and epsilon are.
 template <class T>
 class StepRules {
  public:
   LOCKSTEP_SHARED StepRules(const TakeSteps<T>& op, const Problem& problem)
-      : centre((problem.extremes.rising + problem.extremes.falling) / 2),
-        slope_scale_(static_cast<T>(1 / problem.extremes.violation())),
-        curvature_scale_(static_cast<T>(1 / op.largest_kernel)) {
+      : epsilon_(op.dual.epsilon),
+        centre_((problem.extremes.rising + problem.extremes.falling) / 2),
+        unit_(problem.extremes.violation()),
+        per_unit_(1 / unit_),
+        per_kernel_(static_cast<T>(1 / op.largest_kernel)) {
     const bool whole = problem.members == problem.active;
-    target_ = static_cast<float>(
-        greater(0.9 * op.tolerance / problem.extremes.violation(), whole ? whole_residue : residue));
-    limit = static_cast<int>(lesser<Index>(
+    target_ = static_cast<float>(greater(0.9 * op.tolerance / unit_, whole ? whole_residue : residue));
+    limit_ = static_cast<int>(lesser<Index>(
         op.most_steps - problem.steps, (whole ? whole_steps_per_slot : steps_per_slot) * op.sets.capacity));
+  }
+
+  [[nodiscard]] LOCKSTEP_SHARED int most_steps() const { return limit_; }
+  [[nodiscard]] LOCKSTEP_SHARED T held(double slope) const {
+    return static_cast<T>((slope - centre_) * per_unit_);
+  }
+  [[nodiscard]] LOCKSTEP_SHARED bool is_unfinished(T violation) const {
+    return static_cast<float>(violation) > target_;
   }
 
   /// A key holds the leading bits of a number above a slot, so one maximum finds the best slot.
   [[nodiscard]] LOCKSTEP_SHARED static int slot_of(std::uint32_t key) {
     return static_cast<int>(key % largest_working_set);
   }
-  [[nodiscard]] LOCKSTEP_SHARED std::uint32_t rise_key(T slope, int slot) const {
-    const auto bits = std::bit_cast<std::int32_t>(static_cast<float>(slope * slope_scale_));
-    return with_slot(static_cast<std::uint32_t>(bits ^ (bits >> 31)) ^ (~bits & 0x80000000U), slot);
+  [[nodiscard]] LOCKSTEP_SHARED static std::uint32_t rise_key(T slope, int slot) {
+    const auto bits = std::bit_cast<std::int32_t>(static_cast<float>(slope));
+    return with_slot(bits ^ (static_cast<std::uint32_t>(bits >> 31) | 0x80000000U), slot);
   }
   /// The gain of an unbounded step is violation^2 / (2 curvature).
-  [[nodiscard]] LOCKSTEP_SHARED std::uint32_t fall_key(T violation, T curvature, int slot) const {
-    const auto rate = static_cast<float>(violation * slope_scale_);
-    const float bend = clamped(static_cast<float>(curvature * curvature_scale_), 1e-30F, 1e30F);
+  [[nodiscard]] LOCKSTEP_SHARED std::uint32_t fall_key(T violation, T diagonals, T between, int slot) const {
+    const auto rate = static_cast<float>(violation);
+    const float curvature = greater<float>(std::numeric_limits<T>::epsilon(),
+                                           static_cast<float>((diagonals - 2 * between) * per_kernel_));
 #if defined(__CUDA_ARCH__)
-    const float gain = __fdividef(rate * rate, bend);
+    const float gain = __fdividef(rate * rate, curvature);
 #else
-    const float gain = rate * rate / bend;
+    const float gain = rate * rate / curvature;
 #endif
     return with_slot(std::bit_cast<std::uint32_t>(gain) + largest_working_set, slot) & (rate > 0 ? ~0U : 0U);
   }
 
-  [[nodiscard]] LOCKSTEP_SHARED bool is_unfinished(T violation) const {
-    return static_cast<float>(violation * slope_scale_) > target_;
+  /// How far a pair moves. The least curvature is the rounding of its terms.
+  [[nodiscard]] LOCKSTEP_SHARED double distance(const Multiplier& riser, const Multiplier& faller,
+                                                T violation, T diagonals, T between) const {
+    const T least = std::abs(diagonals) * std::numeric_limits<T>::epsilon() + std::numeric_limits<T>::min();
+    return lesser(unit_ * (violation / greater(diagonals - 2 * between, least)),
+                  lesser(riser.ceiling() - riser.value, faller.value - faller.floor()));
   }
+  /// Each held slope then loses this times the difference of its kernels with the riser and the faller.
+  [[nodiscard]] LOCKSTEP_SHARED T rate(double distance) const { return static_cast<T>(distance * per_unit_); }
 
-  /// Of the objective along a pair's step. The floor is the rounding of its terms.
-  [[nodiscard]] LOCKSTEP_SHARED static T curvature(T one_diagonal, T other_diagonal, T between) {
-    const T diagonals = one_diagonal + other_diagonal;
-    return greater(diagonals - 2 * between,
-                   std::abs(diagonals) * std::numeric_limits<T>::epsilon() + std::numeric_limits<T>::min());
+  struct Moved {
+    double value;
+    T rising;
+    T falling;
+  };
+  /// Moves one of the pair, exactly onto any bound that stops it. `slope` is its held one in that direction.
+  [[nodiscard]] LOCKSTEP_SHARED Moved move(Multiplier a, bool rises, double distance, T slope) const {
+    const double before = rises ? a.rising(epsilon_) : a.falling(epsilon_);
+    const double end = rises ? a.ceiling() : a.floor();
+    const double next = rises ? lesser(a.value + distance, end) : greater(a.value - distance, end);
+    a.value = distance == std::abs(end - a.value) ? end : next;
+    return {a.value, slope + rate(a.rising(epsilon_) - before), slope + rate(a.falling(epsilon_) - before)};
   }
-
-  /// Moves both, exactly onto any bound that stops them, and returns the distance.
-  LOCKSTEP_SHARED static T step(Multiplier& riser, Multiplier& faller, T violation, T curvature) {
-    const double above = riser.ceiling() - riser.value;
-    const double below = faller.value - faller.floor();
-    const double distance = lesser<double>(violation / curvature, lesser(above, below));
-    riser.value = distance == above ? riser.ceiling() : lesser(riser.value + distance, riser.ceiling());
-    faller.value = distance == below ? faller.floor() : greater(faller.value - distance, faller.floor());
-    return static_cast<T>(distance);
-  }
-
-  double centre;
-  int limit;  ///< Of the steps.
 
  private:
   // The share of its violation at which a set is left. One that lacks some active variables is not worth
   // solving well; one that has them all is solved as far as the keys resolve.
-  static constexpr double residue = 0.2;
+  static constexpr double residue = 0.3;
   static constexpr double whole_residue = 1e-3;
   static constexpr int steps_per_slot = 4;
   static constexpr int whole_steps_per_slot = 64;
@@ -88,9 +99,13 @@ class StepRules {
     return bits / largest_working_set * largest_working_set | slot;
   }
 
-  T slope_scale_;
-  T curvature_scale_;
+  double epsilon_;
+  double centre_;
+  double unit_;
+  double per_unit_;
+  T per_kernel_;
   float target_;
+  int limit_;
 };
 
 /// Keeps the multipliers that the steps reached, and makes their changes the task that updates the fits.

@@ -49,9 +49,10 @@ ops::PointSummary PointMaker::measure(const ops::RowSet& rows) const {
 }
 
 template <class T>
-ops::KernelPoints<T> PointMaker::pack(Arena& arena, const ops::RowSet& rows, Index entries) const {
+ops::KernelPoints<T> PointMaker::pack(Arena& arena, const ops::RowSet& rows, Index entries, bool pads) const {
   const Index step = runtime_.traits().is_gpu ? ops::gpu_term_step : 1;
-  const Index width = ops::divide_up(std::max(placement_.dense_count, 1), step) * step;
+  const Index width =
+      pads ? ops::divide_up(std::max(placement_.dense_count, 1), step) * step : placement_.dense_count;
   const ops::KernelPoints<T> points{rows.count,
                                     static_cast<int>(width),
                                     arena.allocate<T>(rows.count * width),
@@ -64,8 +65,8 @@ ops::KernelPoints<T> PointMaker::pack(Arena& arena, const ops::RowSet& rows, Ind
   return points;
 }
 
-template ops::KernelPoints<float> PointMaker::pack(Arena&, const ops::RowSet&, Index) const;
-template ops::KernelPoints<double> PointMaker::pack(Arena&, const ops::RowSet&, Index) const;
+template ops::KernelPoints<float> PointMaker::pack(Arena&, const ops::RowSet&, Index, bool) const;
+template ops::KernelPoints<double> PointMaker::pack(Arena&, const ops::RowSet&, Index, bool) const;
 
 Index cache_bytes(const Runtime& runtime, const Options& options) {
   const Index free = runtime.free_memory();

@@ -35,9 +35,9 @@ class PointMaker {
              const std::vector<std::int32_t>& term_columns);
 
   [[nodiscard]] ops::PointSummary measure(const ops::RowSet& rows) const;
-  /// `entries` is what was measured.
+  /// `entries` is what was measured. Kernels need the padding.
   template <class T>
-  ops::KernelPoints<T> pack(Arena& arena, const ops::RowSet& rows, Index entries) const;
+  ops::KernelPoints<T> pack(Arena& arena, const ops::RowSet& rows, Index entries, bool pads = true) const;
 
  private:
   Runtime& runtime_;

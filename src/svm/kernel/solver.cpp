@@ -14,11 +14,13 @@ constexpr Index least_step_limit = 10'000'000;
 constexpr Index steps_per_variable = 100;
 constexpr Index most_batch_bytes = Index{1} << 30;
 
-/// A step takes a GPU as long in any set. It takes a CPU as long as the set is, and a set's kernel the square
-/// of that, so there the set is a few hundredths of the problem.
-int working_set_for(const Runtime& runtime, int variables) {
+/// A step takes a CPU as long as the set is, and a set's kernel the square of that, so its sets are a few
+/// hundredths of the problem. A GPU minds neither until it has enough problems to fill it.
+int working_set_for(const Runtime& runtime, int variables, Index problems) {
   const auto whole = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min(variables, 1 << 20))));
-  const int wanted = runtime.traits().is_gpu ? ops::largest_working_set : std::clamp(whole / 32, 128, 512);
+  const int wanted = !runtime.traits().is_gpu ? std::clamp(whole / 32, 128, 512)
+                     : problems >= 64         ? std::clamp(whole / 4, 256, ops::largest_working_set)
+                                              : ops::largest_working_set;
   return std::clamp(whole, least_working_set, wanted);
 }
 
@@ -26,7 +28,7 @@ int working_set_for(const Runtime& runtime, int variables) {
 struct Plan {
   Plan(const Runtime& runtime, const Options& options, Index pairs, int longest, Index value_bytes)
       : copies(options.probabilities ? 1 + ops::calibration_folds : 1),
-        capacity(working_set_for(runtime, longest)) {
+        capacity(working_set_for(runtime, longest, pairs * copies)) {
     const BackendTraits& traits = runtime.traits();
     const Index budget = cache_bytes(runtime, options);
     const auto block_bytes = [&] { return copies * capacity * capacity * value_bytes; };

@@ -14,17 +14,16 @@ void copy_vectors(Runtime& runtime, const linear::Design& design, Model& model) 
                                                          expansion.rows.begin(), expansion.rows.end()))};
   const PointMaker maker(runtime, plain, design.view(), design.term_columns());
   const Index entries = maker.measure(rows).entries;
-  const auto points = maker.pack<double>(arena, rows, entries);
-  const auto dense = runtime.download(points.dense, rows.count * points.width);
+  const auto points = maker.pack<double>(arena, rows, entries, false);
   const auto runs = runtime.download(points.runs, entries > 0 ? rows.count : 0);
   const auto terms = runtime.download(points.terms, entries);
   const auto values = runtime.download(points.values, entries);
-  expansion.dense = Matrix<double>(rows.count, std::ssize(expansion.dense_terms));
+  expansion.dense = Matrix<double>(rows.count, points.width);
+  if (const auto bytes = static_cast<Index>(expansion.dense.values().size_bytes()); bytes > 0)
+    runtime.backend().download(expansion.dense.data(), points.dense, bytes);
   CsrMatrix<double>& sparse = expansion.sparse;
   sparse.columns = plain.terms;
   for (Index i = 0; i < rows.count; ++i) {
-    const Index width = expansion.dense.columns();
-    std::copy_n(dense.data() + i * points.width, width, expansion.dense.data() + i * width);
     const auto [begin, end] = entries > 0 ? runs[i] : ops::Run{0, 0};
     sparse.indices.insert(sparse.indices.end(), terms.begin() + begin, terms.begin() + end);
     sparse.values.insert(sparse.values.end(), values.begin() + begin, values.begin() + end);
