@@ -1,6 +1,8 @@
 // How the GPU runs the operations that are written once (ops/kinds.hpp).
 #pragma once
 
+#include <cooperative_groups.h>
+
 #include "cuda/launch.cuh"
 #include "ops/kinds.hpp"
 
@@ -190,6 +192,27 @@ void execute(CudaBackend& backend, const Op& op) {
   const Index bytes = scratch_size_of(op) * Index{sizeof(double)};
   const bool fits = bytes + warp_size * Index{sizeof(std::uint64_t)} <= backend.gpu().shared_bytes;
   launch(backend, team_kernel<Op>, {op.teams(), threads, 1, fits ? static_cast<int>(bytes) : 0}, op, fits);
+}
+
+template <class Op>
+__global__ void __launch_bounds__(generic_threads, 2) staged_kernel(const __grid_constant__ Op op) {
+  __shared__ std::uint64_t per_warp[warp_size];
+  BlockTeam team(per_warp, true);
+  for (int stage = 0; stage < op.stages(); ++stage) {
+    if (stage > 0) cooperative_groups::this_grid().sync();
+    for (Index i = blockIdx.x; i < op.teams(); i += gridDim.x) op(team, static_cast<int>(i), stage);
+  }
+}
+
+template <StagedWork Op>
+void execute(CudaBackend& backend, const Op& op) {
+  const int threads = static_cast<int>(divide_up(op.width(), warp_size)) * warp_size;
+  const auto bytes = static_cast<int>(scratch_size_of(op) * sizeof(double));
+  int resident = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, staged_kernel<Op>, threads, bytes),
+        "preparing a kernel");
+  launch(backend, staged_kernel<Op>, {blocks_for(backend, op.teams(), 1, resident), threads, 1, bytes, true},
+         op);
 }
 
 }  // namespace lockstep::ops::cuda

@@ -19,6 +19,7 @@ struct Grid {
   int threads;
   int layers = 1;  ///< gridDim.y
   int shared_bytes = 0;
+  bool cooperative = false;  ///< Whether the blocks wait for each other, and so must all run at once.
 };
 
 /// Every kernel calls this before it touches memory. From Hopper on, a kernel is scheduled while the one
@@ -42,15 +43,20 @@ void launch(CudaBackend& backend, void (*kernel)(Parameters...), const Grid& gri
                                backend.gpu().shared_bytes - static_cast<int>(attributes.sharedSizeBytes)),
           "preparing a kernel");
   }
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute manner{};
+  if (grid.cooperative) {
+    manner.id = cudaLaunchAttributeCooperative;
+    manner.val.cooperative = 1;
+  } else {
+    manner.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    manner.val.programmaticStreamSerializationAllowed = 1;
+  }
   const cudaLaunchConfig_t configuration{dim3(static_cast<unsigned>(grid.blocks), grid.layers),
                                          dim3(grid.threads),
                                          static_cast<std::size_t>(grid.shared_bytes),
                                          backend.stream(),
-                                         &overlap,
-                                         backend.gpu().overlaps_launches ? 1U : 0U};
+                                         &manner,
+                                         grid.cooperative || backend.gpu().overlaps_launches ? 1U : 0U};
   check(cudaLaunchKernelEx(&configuration, kernel, arguments...), "launching a kernel");
 }
 

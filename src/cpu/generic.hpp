@@ -74,13 +74,25 @@ class ThreadAsTeam : public SerialTeam {
   double* scratch_;
 };
 
-template <TeamWork Op>
-void execute(CpuBackend& backend, const Op& op) {
+/// Calls work(team, i) for each team.
+template <class Op, class Work>
+void run_teams(CpuBackend& backend, const Op& op, const Work& work) {
   const Index teams_per_job = divide_up(job_nanoseconds, std::max(op.width(), 1) * cost_of<Op>());
   backend.threads().run_pieces(op.teams(), teams_per_job, [&](Index begin, Index end, int thread) {
     ThreadAsTeam team(backend.scratch<double>(thread, scratch_size_of(op)).data());
-    for (Index i = begin; i < end; ++i) op(team, static_cast<int>(i));
+    for (Index i = begin; i < end; ++i) work(team, static_cast<int>(i));
   });
+}
+
+template <TeamWork Op>
+void execute(CpuBackend& backend, const Op& op) {
+  run_teams(backend, op, op);
+}
+
+template <StagedWork Op>
+void execute(CpuBackend& backend, const Op& op) {
+  for (int stage = 0; stage < op.stages(); ++stage)
+    run_teams(backend, op, [&](ThreadAsTeam& team, int i) { op(team, i, stage); });
 }
 
 }  // namespace lockstep::ops::cpu

@@ -27,6 +27,8 @@ class Reader {
 
   /// Whether the one block is the data itself, which outlasts the visit.
   [[nodiscard]] bool in_place() const;
+  /// That block, with all the columns.
+  [[nodiscard]] const ops::Rows& whole() const { return view_; }
 
   /// A CSR matrix is always one block.
   void for_each_block(Columns columns, const Visit& visit);

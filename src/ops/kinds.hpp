@@ -48,6 +48,13 @@ concept TeamWork = requires(const Op& op) {
   op.width();
 };
 
+/// Team work in stages, each of which sees all that the one before wrote: op(team, i, stage) for each i below
+/// teams(). A GPU runs them all in one kernel. The width is at most 256, and the scratch is assured.
+template <class Op>
+concept StagedWork = TeamWork<Op> && requires(const Op& op) {
+  op.stages();
+};
+
 /// The doubles of scratch that every team can have.
 inline constexpr Index assured_scratch = 6000;
 
