@@ -1,5 +1,6 @@
 // Shares a lifted pass among the threads, in each member's own arithmetic.
 #include <numeric>
+#include <optional>
 #include <variant>
 
 #include "cpu/gmm/tile.hpp"
@@ -30,22 +31,27 @@ struct Coefficients {
 
 template <class T>
 void add_part(CpuBackend& backend, int thread, const LiftedPass& op, int member, int part,
-              const std::vector<Term>& terms, const Coefficients<T>& coefficients) {
+              const std::vector<Term>& terms, const Coefficients<T>& coefficients, double total_weight) {
   const Lifting& shape = op.mixtures.shape;
   double* sums = op.partial.sums != nullptr ? op.partial.of(shape, member, part) : nullptr;
   T* memory =
       backend.scratch<T>(thread, Tile<T>::size(shape) + (sums != nullptr ? SparseSums<T>::size(shape) : 0))
           .data();
   Tile<T> tile(op, member, terms, coefficients.packed.data(), memory);
-  SparseSums<T> sparse(shape, terms, op.mixtures.parameters(member).weights, memory + Tile<T>::size(shape),
-                       sums);
+  std::optional<SparseSums<T>> sparse;
+  if (sums != nullptr && SparseSums<T>::serves(shape)) {
+    const std::span<const double> weights(op.mixtures.parameters(member).weights, shape.components);
+    sparse.emplace(shape, terms, Members<T>(weights, total_weight, op.x.rows), memory + Tile<T>::size(shape),
+                   sums);
+  }
   Totals totals{};
   const Index tiles = divide_up(op.x.rows, tile_rows<T>);
   for (Index i = tiles * part / op.partial.parts; i < tiles * (part + 1) / op.partial.parts; ++i) {
     const Index first = i * tile_rows<T>;
-    tile.add(first, static_cast<int>(std::min<Index>(tile_rows<T>, op.x.rows - first)), totals, sums, sparse);
+    tile.add(first, static_cast<int>(std::min<Index>(tile_rows<T>, op.x.rows - first)), totals, sums,
+             sparse ? &*sparse : nullptr);
   }
-  sparse.flush();
+  if (sparse) sparse->flush();
   // Rounding a coefficient errs alike in every row. Its effect on the score is the error times the feature's
   // sum.
   if (sums != nullptr)
@@ -70,12 +76,16 @@ void execute(CpuBackend& backend, const LiftedPass& op) {
       members.emplace_back(member, Coefficients<double>(mixtures.shape, terms, exact));
     }
   }
+  // Only a single member has enough columns for sparse sums.
+  const bool weighs = op.x.weights != nullptr && SparseSums<double>::serves(mixtures.shape);
+  const double total_weight =
+      weighs ? std::reduce(op.x.weights, op.x.weights + op.x.rows) : static_cast<double>(op.x.rows);
   backend.threads().run(std::ssize(members) * op.partial.parts, [&](Index job, int thread) {
     const auto& member = members[job / op.partial.parts];
     const auto part = static_cast<int>(job % op.partial.parts);
     std::visit(
         [&](const auto& coefficients) {
-          add_part(backend, thread, op, member.first, part, terms, coefficients);
+          add_part(backend, thread, op, member.first, part, terms, coefficients, total_weight);
         },
         member.second);
   });

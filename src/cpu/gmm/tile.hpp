@@ -13,26 +13,36 @@
 namespace lockstep::ops::cpu {
 
 /// e^x = 2^k e^r, as ops::exp has it but fused and with no care for the ends of the range. Highway's takes
-/// three times as long.
-template <class T, class Vector>
-HWY_INLINE Vector exp_of(Vector x) {
+/// three times as long. Several vectors go in step, since each is one long chain.
+template <class T, class Vector, int Count>
+HWY_INLINE void exponentiate(const Vector (&x)[Count], Vector (&out)[Count]) {
   const hn::ScalableTag<T> tag;
   const hn::RebindToSigned<decltype(tag)> bits;
   constexpr int mantissa = std::numeric_limits<T>::digits - 1;
   constexpr int degree = sizeof(T) == 4 ? 6 : 12;
   const auto constant = [&](double value) HWY_ATTR { return hn::Set(tag, static_cast<T>(value)); };
   const Vector rounder = constant(1.5 * (std::int64_t{1} << mantissa));
-  const Vector shifted = hn::MulAdd(x, constant(std::numbers::log2e), rounder);
-  const Vector k = hn::Sub(shifted, rounder);
-  const Vector r = hn::NegMulAdd(k, constant(ln2_low), hn::NegMulAdd(k, constant(ln2_high), x));
   double factorial = 1;
   LOCKSTEP_UNROLL
   for (int n = 2; n <= degree; ++n) factorial *= n;
-  Vector series = constant(1 / factorial);
+  Vector shifted[Count];
+  Vector r[Count];
   LOCKSTEP_UNROLL
-  for (int n = degree; n > 0; factorial /= n--) series = hn::MulAdd(series, r, constant(n / factorial));
-  return hn::BitCast(tag,
-                     hn::Add(hn::BitCast(bits, series), hn::ShiftLeft<mantissa>(hn::BitCast(bits, shifted))));
+  for (int v = 0; v < Count; ++v) {
+    shifted[v] = hn::MulAdd(x[v], constant(std::numbers::log2e), rounder);
+    const Vector k = hn::Sub(shifted[v], rounder);
+    r[v] = hn::NegMulAdd(k, constant(ln2_low), hn::NegMulAdd(k, constant(ln2_high), x[v]));
+    out[v] = constant(1 / factorial);
+  }
+  LOCKSTEP_UNROLL
+  for (int n = degree; n > 0; factorial /= n--) {
+    LOCKSTEP_UNROLL
+    for (int v = 0; v < Count; ++v) out[v] = hn::MulAdd(out[v], r[v], constant(n / factorial));
+  }
+  LOCKSTEP_UNROLL
+  for (int v = 0; v < Count; ++v)
+    out[v] = hn::BitCast(
+        tag, hn::Add(hn::BitCast(bits, out[v]), hn::ShiftLeft<mantissa>(hn::BitCast(bits, shifted[v]))));
 }
 
 /// One thread's work on one part of a member's rows.
@@ -64,19 +74,45 @@ class Tile {
     std::fill_n(z_ + Index{shape_.width()} * stride, stride, 1);
   }
 
-  void add(Index first, int count, Totals& totals, double* sums, SparseSums<T>& sparse) {
+  void add(Index first, int count, Totals& totals, double* sums, SparseSums<T>* sparse) {
     rows_ = static_cast<int>(divide_up(count, strip_rows)) * strip_rows;
     op_.x.single ? load<float>(first, count) : load<double>(first, count);
     if (shape_.marks_gaps) mark_gaps();
-    weigh();
+    weigh(first + count);
     normalise();
     report(first, count, totals);
-    if (sums != nullptr && !sparse.add(z_, shares_, weights_, rows_)) sum(sums);
+    if (sums != nullptr && (sparse == nullptr || !sparse->add(z_, shares_, first, rows_))) sum(sums);
   }
 
  private:
   using Vector = hn::Vec<hn::ScalableTag<T>>;
   static constexpr hn::ScalableTag<T> tag{};
+
+  /// Rows that stay in the nearest cache while their columns are turned.
+  static constexpr int turned_together = 192 / sizeof(T);
+
+  /// Four neighbouring columns, of rows [begin, end).
+  template <class Cell>
+  HWY_INLINE void turn_columns(const Cell* cells, const double* centre, int begin, int end, T* out) const {
+    using Exact = std::common_type_t<Cell, T>;
+    // The centre in two parts, where one would round it.
+    const Four<double> whole = *reinterpret_cast<const Four<double>*>(centre);
+    const Four<Exact> high = __builtin_convertvector(whole, Four<Exact>);
+    const Four<Exact> low =
+        __builtin_convertvector(whole - __builtin_convertvector(high, Four<double>), Four<Exact>);
+    const Index row_stride = op_.x.row_stride;
+    for (int i = begin; i < end; i += 4) {
+      const auto centred = [&](int row, Four<T>& z) {
+        Four<Exact> value =
+            __builtin_convertvector(*reinterpret_cast<const Four<Cell>*>(cells + (i + row) * row_stride),
+                                    Four<Exact>) -
+            high;
+        if constexpr (sizeof(Exact) == 4) value -= low;
+        z = __builtin_convertvector(value, Four<T>);
+      };
+      turn_square(centred, out + i, stride);
+    }
+  }
 
   template <class Cell>
   void load(Index first, int count) {
@@ -93,15 +129,10 @@ class Tile {
     };
     const int turned_columns = x.column_stride == 1 && x.row_stride != 1 ? x.dims / 4 * 4 : 0;
     const int turned_rows = count / 4 * 4;
-    for (int i = 0; i < turned_rows && turned_columns > 0; i += 4) {
-      for (int j = 0; j < turned_columns; j += 4) {
-        const auto centred = [&](int row, Four<T>& out) {
-          const Four<double> wide = __builtin_convertvector(
-              *reinterpret_cast<const Four<Cell>*>(cells + (i + row) * x.row_stride + j), Four<double>);
-          out = __builtin_convertvector(wide - *reinterpret_cast<const Four<double>*>(centre + j), Four<T>);
-        };
-        turn_square(centred, z_ + Index{j} * stride + i, stride);
-      }
+    for (int begin = 0; begin < turned_rows; begin += turned_together) {
+      for (int j = 0; j < turned_columns; j += 4)
+        turn_columns(cells + j, centre + j, begin, std::min(begin + turned_together, turned_rows),
+                     z_ + Index{j} * stride);
     }
     load_block(turned_rows, count, 0, turned_columns);
     load_block(0, count, turned_columns, x.dims);
@@ -133,7 +164,15 @@ class Tile {
   }
 
   /// shares[k][row] = sum over f of coefficient[k][f] feature[f][row]
-  void weigh() {
+  /// Meanwhile it asks for the next tile's cells, from row `next` on, if they lie together.
+  void weigh(Index next) {
+    const Points& x = op_.x;
+    const Index row_bytes = x.dims * (x.single ? 4 : 8);
+    const char* later = static_cast<const char*>(x.values) + next * row_bytes;
+    const bool prefetches = x.row_stride == x.dims && x.column_stride == 1 && next + tile_rows<T> <= x.rows;
+    const char* end = later + (prefetches ? tile_rows<T> * row_bytes : 0);
+    const Index lines =
+        std::min<Index>(divide_up(strip_rows * row_bytes, 64 * divide_up(shape_.components, block)), 16);
     const auto terms = static_cast<int>(terms_.size());
     const int each = static_cast<int>(divide_up(terms, divide_up(terms, weighed_features)));
     for (int first = 0; first < terms; first += each) {
@@ -143,9 +182,18 @@ class Tile {
         T* out = features_;
         for (const Term& term : std::span{terms_}.subspan(first, count))
           make_feature(term, z, std::exchange(out, out + strip_rows));
-        for (Index k = 0; k < shape_.components; k += block)
+        const T* ahead = z + strip_rows;
+        for (Index k = 0; k < shape_.components; k += block) {
+          // With few features for each column, the next strip's would otherwise wait for the second cache.
+          for (int n = 0; n < 4 && !shape_.full && ahead < shares_; ++n, ahead += stride) {
+            __builtin_prefetch(ahead + strip_rows / 2);
+            __builtin_prefetch(ahead + strip_rows - 1);
+          }
+          for (Index line = 0; line < lines && later < end; ++line, later += 64)
+            __builtin_prefetch(later, 0, 2);
           multiply_block<across>(count, packed_ + k * terms + Index{first} * block, block, features_,
                                  strip_rows, first > 0, shares_ + k * stride + row, stride);
+        }
       }
     }
   }
@@ -171,14 +219,26 @@ class Tile {
       } else {
         for (Index k = 1; k < components; ++k) top = hn::Max(top, hn::Load(tag, shares + k * stride));
       }
-      Vector sum = hn::Zero(tag);
-      for (Index k = 0; k < components; ++k) {
-        const Vector below = hn::Sub(hn::Load(tag, shares + k * stride), top);
-        const Vector share = hard ? hn::IfThenElseZero(hn::Eq(label, hn::Set(tag, static_cast<T>(k))), one)
-                                  : hn::IfThenElseZero(hn::Gt(below, least), exp_of<T>(below));
-        hn::Store(share, tag, shares + k * stride);
-        sum = hn::Add(sum, share);
-      }
+      Vector sum = hard ? one : hn::Zero(tag);
+      const auto soften = [&]<int Count>(Index k) HWY_ATTR {
+        Vector below[Count];
+        Vector powers[Count];
+        LOCKSTEP_UNROLL
+        for (int v = 0; v < Count; ++v) below[v] = hn::Sub(hn::Load(tag, shares + (k + v) * stride), top);
+        exponentiate<T>(below, powers);
+        LOCKSTEP_UNROLL
+        for (int v = 0; v < Count; ++v) {
+          const Vector share = hn::IfThenElseZero(hn::Gt(below[v], least), powers[v]);
+          hn::Store(share, tag, shares + (k + v) * stride);
+          sum = hn::Add(sum, share);
+        }
+      };
+      Index done = 0;
+      for (; hard && done < components; ++done)
+        hn::Store(hn::IfThenElseZero(hn::Eq(label, hn::Set(tag, static_cast<T>(done))), one), tag,
+                  shares + done * stride);
+      for (; done + block <= components; done += block) soften.template operator()<block>(done);
+      for (; done < components; ++done) soften.template operator()<1>(done);
       const Vector scale = hn::IfThenElseZero(complete, hn::Div(hn::Load(tag, weights_ + row), sum));
       for (Index k = 0; k < components; ++k)
         hn::Store(hn::Mul(hn::Load(tag, shares + k * stride), scale), tag, shares + k * stride);
