@@ -21,8 +21,8 @@ __device__ __forceinline__ int fresh_thread_index() {
 
 /// For the log-densities, a warp takes its own Rows / 8 rows by `Across` tiles of 8 components. For the sums,
 /// it takes all rows, and up to `Down` tiles of 16 features by up to 4 of components. `Blocks` share a
-/// multiprocessor.
-template <int Rows, int Across, int Down, int Blocks, bool TensorCores = true>
+/// multiprocessor. A `Streamed` form reads uncorrelated cells from the data, and its tile has no z.
+template <int Rows, int Across, int Down, int Blocks, bool TensorCores = true, bool Streamed = false>
 struct Form {
   static constexpr int rows = Rows;
   static constexpr int lane_rows = Rows / tile_warps / 8;
@@ -31,7 +31,14 @@ struct Form {
   static constexpr int down = Down;
   static constexpr int blocks = Blocks;
   static constexpr bool tensor_cores = TensorCores;
+  static constexpr bool streamed = Streamed;
+
+  /// The line of a tile at which the responsibilities begin.
+  __device__ static int first_share(const Lifting& shape) { return Streamed ? 0 : shape.width() + 1; }
 };
+
+template <int Across, int Down, bool TensorCores = true>
+using StreamedForm = Form<Tiling::streamed_rows, Across, Down, 1, TensorCores, true>;
 
 /// sums (16 x 8) += a (16 x 8) b (8 x 8). Lane 4 g + t holds a at rows g and g + 8 of term t and then of term
 /// t + 4; b at those terms of column g; and the sums at columns 2t and 2t + 1 of row g and then of row g + 8.

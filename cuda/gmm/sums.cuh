@@ -1,7 +1,8 @@
-// A warp's block of the sums. Lane 4 g + t makes the features of column g in rows t and t + 4 of each 8.
+// A warp's block of the sums. Lane 4 g + t makes the features of column g in two neighbouring rows at each
+// step. Two steps cover 16 rows, in an order that puts each 16-byte read on its own banks.
 #pragma once
 
-#include "cuda/gmm/form.cuh"
+#include "cuda/gmm/stream.cuh"
 
 namespace lockstep::ops::cuda {
 
@@ -10,7 +11,7 @@ template <class Form>
 struct SumPlan {
   static constexpr int across = lesser(Form::across, 4);
   /// Whether a block of sums fits in registers beside the log-densities.
-  static constexpr bool can_keep = Form::down * across * Form::blocks <= 8;
+  static constexpr bool can_keep = Form::streamed || Form::down * across * Form::blocks <= 8;
 
   int feature_tiles;
   int component_groups;
@@ -22,7 +23,7 @@ struct SumPlan {
         component_groups(static_cast<int>(divide_up(shape.component_tiles(), across))),
         feature_groups(static_cast<int>(divide_up(feature_tiles, Form::down))) {
     if (!fused) return;
-    if (can_keep && tile_warps % items() == 0) {
+    if (can_keep && !Form::streamed && tile_warps % items() == 0) {
       slices = tile_warps / items();
     } else {
       feature_groups = std::max(feature_groups, std::min(feature_tiles, tile_warps / component_groups));
@@ -58,7 +59,7 @@ class WarpSums {
 #pragma unroll
     for (int m = 0; m < Form::down; ++m) {
       const Feature f{feature.slot, min(feature.column, shape.width() - 1)};
-      columns_[m][0] = offset(f.column, t);
+      columns_[m][0] = Form::streamed ? f.column : offset(f.column, t);
       columns_[m][1] = offset(f.slot == 0 ? shape.width() : shape.partner(f), t);
       columns_[m][2] = offset(shape.partner({f.slot + 1, f.column}), t);
       places_[m] = static_cast<unsigned>(shape.at(first_tile_ * 8 + 2 * t, feature));
@@ -67,7 +68,8 @@ class WarpSums {
     }
 #pragma unroll
     for (int n = 0; n < across; ++n) {
-      shares_[n] = offset(shape.width() + 1 + min(first_tile_ + n, shape.component_tiles() - 1) * 8 + g, t);
+      shares_[n] =
+          offset(Form::first_share(shape) + min(first_tile_ + n, shape.component_tiles() - 1) * 8 + g, t);
       counts_[n] = 0;
     }
     for_each_pair(shape, part, [&](bool exists, const double2* place, double& x, double& y) {
@@ -79,17 +81,16 @@ class WarpSums {
 
   /// Adds `rows` rows of a tile, from `z` on.
   __device__ __forceinline__ void add(const double* z, int rows) {
-#pragma unroll
-    for (int n = 0; n < across; ++n) {
-      if ((counted_ >> n & 1) == 0) continue;
-#pragma unroll 2
-      for (int row = 0; row < rows; row += 16) {
-        const double2 early = read(z + row, shares_[n]);
-        const double2 late = read(z + row + 8, shares_[n]);
-        counts_[n] += (early.x + early.y) + (late.x + late.y);
-      }
-    }
+    count(z, rows);
     down_ == Form::down ? multiply<true>(z, rows) : multiply<false>(z, rows);
+  }
+
+  /// Adds a tile of responsibilities, whose rows of x begin at `first`.
+  __device__ __forceinline__ void add_streamed(const double* tile, const Points& x, int member, Index first,
+                                               const double* centre) {
+    count(tile, Form::rows);
+    x.single ? multiply_streamed<float>(tile, x, member, first, centre)
+             : multiply_streamed<double>(tile, x, member, first, centre);
   }
 
   /// Calls f(i, value) for each of its `values`.
@@ -116,20 +117,72 @@ class WarpSums {
   }
 
  private:
+  /// Of a lane's cells on their way.
+  static constexpr int streamed_bytes = Form::down * (Form::down == 2 ? 32 : 16);
+
+  /// A lane's first row at a step is the sum of these.
+  __device__ static int step_row(unsigned step) { return step / 2 * 16 + step % 2 * 4; }
+  __device__ static int lane_row(int t) { return t / 2 * 8 + t % 2 * 2; }
+
   /// In bytes. The shuffle changes nothing, but keeps the compiler from working it out anew in each step.
   __device__ static unsigned offset(int line, int t) {
-    return shuffle(8 * (line * Form::stride + t), lane_index());
+    return shuffle(8 * (line * Form::stride + lane_row(t)), lane_index());
   }
 
   __device__ static double2 read(const double* z, unsigned offset) {
-    const auto* own = reinterpret_cast<const double*>(reinterpret_cast<const char*>(z) + offset);
-    return {own[0], own[4]};
+    return *reinterpret_cast<const double2*>(reinterpret_cast<const char*>(z) + offset);
+  }
+
+  __device__ __forceinline__ void count(const double* z, int rows) {
+#pragma unroll
+    for (int n = 0; n < across; ++n) {
+      if ((counted_ >> n & 1) == 0) continue;
+#pragma unroll 2
+      for (int row = 0; row < rows; row += 16) {
+        const double2 early = read(z + row, shares_[n]);
+        const double2 late = read(z + row + step_row(1), shares_[n]);
+        counts_[n] += (early.x + early.y) + (late.x + late.y);
+      }
+    }
+  }
+
+  /// Rows past the last repeat it, and have no shares.
+  template <class Cell>
+  __device__ __forceinline__ void multiply_streamed(const double* tile, const Points& x, int member,
+                                                    Index first, const double* centre) {
+    const int own_row = lane_row(fresh_thread_index() % 4);
+    const auto last = static_cast<int>(lesser<Index>(x.rows - first, Form::rows)) - 1;
+    const Cell* columns[Form::down];
+    double centres[Form::down];
+#pragma unroll
+    for (int m = 0; m < Form::down; ++m) {
+      columns[m] = static_cast<const Cell*>(x.values) + x.place(member, first, columns_[m][0]);
+      centres[m] = centre[columns_[m][0]];
+    }
+    stream_cells<Cell, 2 * Form::down, streamed_bytes>(
+        Form::rows / 8,
+        [&](int step, int i) {
+          return strides_on(columns[i / 2], min(step_row(step) + own_row + i % 2, last), x.row_stride);
+        },
+        [&](int step, const std::array<Cell, 2 * Form::down>& cells) {
+          double2 b[across];
+#pragma unroll
+          for (int n = 0; n < across; ++n) b[n] = read(tile + step_row(step), shares_[n]);
+#pragma unroll
+          for (int m = 0; m < Form::down; ++m) {
+            if (Form::down > 2 && m >= 2 && m >= down_) break;
+            const double z[2] = {cells[2 * m] - centres[m], cells[2 * m + 1] - centres[m]};
+            const double a[4] = {z[0], z[0] * z[0], z[1], z[1] * z[1]};
+#pragma unroll
+            for (int n = 0; n < across; ++n) multiply_add<Form::tensor_cores>(sums_[m][n], a, b[n]);
+          }
+        });
   }
 
   template <bool Whole>
   __device__ __forceinline__ void multiply(const double* z, int rows) {
 #pragma unroll(Form::blocks == 1 ? 2 : 1)
-    for (int row = 0; row < rows; row += 8) {
+    for (int row = 0; row < rows; row = row % 8 == 0 ? row + step_row(1) : row - step_row(1) + 16) {
       double2 b[across];
 #pragma unroll
       for (int n = 0; n < across; ++n) b[n] = read(z + row, shares_[n]);
@@ -163,7 +216,8 @@ class WarpSums {
 
   double sums_[Form::down][across][4];
   double counts_[across];
-  unsigned columns_[Form::down][3];  ///< The lane's own, and its partners in the two slots.
+  unsigned columns_[Form::down]
+                   [3];  ///< The lane's own, and its partners in the two slots. Streamed, its number.
   unsigned shares_[across];
   unsigned places_[Form::down];
   int down_;

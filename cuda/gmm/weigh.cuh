@@ -2,7 +2,7 @@
 // and so on, columns t, t + 4 and so on, and components 2t and 2t + 1 of each 8.
 #pragma once
 
-#include "cuda/gmm/form.cuh"
+#include "cuda/gmm/stream.cuh"
 
 namespace lockstep::ops::cuda {
 
@@ -19,6 +19,9 @@ class WarpRows {
         row_(first + thread_ / warp_size * 8 * own_rows + lane() / 4) {}
 
   /// The values of one group of components stay in registers. With more, the tile holds the others meanwhile.
+  /// A streamed form's coefficients are in shared memory, with the centre after them.
+  /// If it `Remakes`, the others are instead worked out again at each use.
+  template <bool Remakes = false>
   __device__ __forceinline__ void weigh(const double* coefficients, Totals& totals) {
     const int t = lane() % 4;
     const Index own_row = row_ + 8 * t;  // whose totals and scores this lane keeps
@@ -29,28 +32,29 @@ class WarpRows {
 
     Each<double> top = filled(-infinity);
     for (int first = 0; first <= last; first += Form::across) {
-      multiply(coefficients, first);
+      if constexpr (Form::streamed) {
+        op_.x.single ? multiply_streamed<float>(coefficients, first)
+                     : multiply_streamed<double>(coefficients, first);
+      } else {
+        multiply(coefficients, first);
+      }
       for_each_value(first, [&](int h, int, double value) { top[h] = value > top[h] ? value : top[h]; });
-      if (first < last) store(first);
+      if (first < last && !Remakes) store(first);
     }
     share_among_quad(top, [](double a, double b) { return greater(a, b); });
 
     Each<double> sum = filled(0.0);
     Each<int> label = filled(shape_.components);
     for (int first = last; first >= 0; first -= Form::across) {
-      if (first < last) fetch(first);
+      if (first < last) Remakes ? multiply(coefficients, first) : fetch(first);
       if (hard || op_.scores.labels != nullptr)
         for_each_value(first, [&](int h, int k, double value) {
           label[h] = value == top[h] ? min(k, label[h]) : label[h];
         });
       if (hard) continue;
-      if (op_.x.single) {
-        for_each_value(first,
-                       [&](int h, int, double& value) { sum[h] += value = exp_in_float(value - top[h]); });
-      } else {
-        for_each_value(first, [&](int h, int, double& value) { sum[h] += value = ::exp(value - top[h]); });
-      }
-      if (first > 0) store(first);
+      exponentiate(top);
+      for_each_value(first, [&](int h, int, double value) { sum[h] += value; });
+      if (first > 0 && !Remakes) store(first);
     }
     share_among_quad(sum, [](double a, double b) { return a + b; });
     if (hard || op_.scores.labels != nullptr) share_among_quad(label, [](int a, int b) { return min(a, b); });
@@ -58,13 +62,14 @@ class WarpRows {
     // A missing cell that the features do not account for has made all its row's values NaN.
     const bool counts = exists && pick(top) > -infinity;
     const double total = hard ? 1 : pick(sum);
-    const double own_scale = given_weight / total;
+    const double own_scale = given_weight * (1 / total);
     Each<double> scale;
 #pragma unroll
     for (int h = 0; h < own_rows; ++h) scale[h] = shuffle(own_scale, lane() - t + h);
     for (int first = 0; first <= last && (op_.partial.sums != nullptr || op_.scores.probabilities != nullptr);
          first += Form::across) {
-      if (first > 0 && !hard) fetch(first);
+      if (first > 0 && !hard) Remakes ? multiply(coefficients, first) : fetch(first);
+      if (first > 0 && !hard && Remakes) exponentiate(top);
       if (hard) for_each_value(first, [&](int h, int k, double& value) { value = k == label[h] ? 1 : 0; });
       for_each_value(first, [&](int h, int, double& value) { value *= scale[h]; });
       op_.partial.sums != nullptr ? store(first) : write_probabilities(first);
@@ -72,7 +77,9 @@ class WarpRows {
     __syncwarp();
     if (t < own_rows && !(pick(top) > -infinity)) clear_row(t);
     if (!counts) return;
-    const double log_density = pick(top) + ::log(total);
+    const double log_density = pick(top) + (hard           ? 0
+                                            : op_.x.single ? ::logf(static_cast<float>(total / float_unit))
+                                                           : ::log(total));
     totals.add({given_weight * log_density, given_weight});
     if (op_.scores.labels != nullptr) op_.scores.labels[own_row] = pick(label);
     if (op_.scores.log_densities != nullptr) op_.scores.log_densities[own_row] = log_density;
@@ -85,6 +92,9 @@ class WarpRows {
   static constexpr int ahead = Form::blocks == 1              ? greater(16 / (own_rows * Form::across), 1)
                                : Form::across * own_rows <= 8 ? 2
                                                               : 1;
+
+  /// Of a lane's cells on their way: about 1,000 cycles of products.
+  static constexpr int streamed_bytes = lesser(256 / Form::across, 64);
 
   template <class T>
   using Each = std::array<T, own_rows>;
@@ -103,7 +113,10 @@ class WarpRows {
   __device__ T pick(const Each<T>& values) const {
     T value = values[0];
 #pragma unroll
-    for (int h = 1; h < own_rows; ++h) value = lane() % 4 == h ? values[h] : value;
+    for (int h = 1; h < own_rows; ++h) {
+      const T other = values[h];  // a choice among places would put them all in memory
+      value = lane() % 4 == h ? other : value;
+    }
     return value;
   }
 
@@ -114,14 +127,27 @@ class WarpRows {
       values[i / 2] = combine(values[i / 2], shuffle(values[i / 2], lane() ^ (1 + i % 2)));
   }
 
+  /// A float's bits, moved into a double's places, are its value times this. That costs less than converting.
+  static constexpr double float_unit = 0x1p-896;
+
+  /// Times float_unit.
   __device__ static double exp_in_float(double value) {
     float power = static_cast<float>(value) * 1.44269504F;
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
-    return power;
+    return std::bit_cast<double>(std::uint64_t{std::bit_cast<std::uint32_t>(power)} << 29);
+  }
+
+  __device__ __forceinline__ void exponentiate(const Each<double>& top) {
+    if (op_.x.single) {
+      for_each_value(0, [&](int h, int, double& value) { value = exp_in_float(value - top[h]); });
+    } else {
+      for_each_value(0, [&](int h, int, double& value) { value = ::exp(value - top[h]); });
+    }
   }
 
   __device__ void clear_row(int h) const {
-    for (int j = 0; j <= shape_.width() + 8 * shape_.component_tiles(); ++j) z_[j * Form::stride + 8 * h] = 0;
+    for (int j = 0; j < Form::first_share(shape_) + 8 * shape_.component_tiles(); ++j)
+      z_[j * Form::stride + 8 * h] = 0;
   }
 
   /// Calls f(row, component, value).
@@ -138,7 +164,7 @@ class WarpRows {
   /// Calls f(place in the tile, value), but not past the last tile of components.
   template <class F>
   __device__ __forceinline__ void for_each_place(int first_tile, const F& f) {
-    double* shares = z_ + (shape_.width() + 1 + first_tile * 8 + lane() % 4 * 2) * Form::stride;
+    double* shares = z_ + (Form::first_share(shape_) + first_tile * 8 + lane() % 4 * 2) * Form::stride;
 #pragma unroll
     for (int n = 0; n < Form::across; ++n) {
       const bool exists = first_tile + n < shape_.component_tiles();
@@ -165,8 +191,49 @@ class WarpRows {
     });
   }
 
+  /// Components past the last have a constant of minus infinity.
+  __device__ __forceinline__ void start_from_constants(const double* coefficients, int first_tile) {
+    const int t = lane() % 4;
+    const auto* constants =
+        reinterpret_cast<const double2*>(coefficients + shape_.at_one(8 * first_tile)) + t;
+#pragma unroll
+    for (int n = 0; n < Form::across; ++n) {
+      const double2 two = Form::streamed ? constants[4 * n] : __ldg(constants + 4 * n);
+      const int left = shape_.components - 8 * (first_tile + n) - 2 * t;
+#pragma unroll
+      for (int i = 0; i < 2 * own_rows; ++i)
+        values_[i / 4][n][i % 4] = i % 2 >= left ? -infinity : i % 2 == 0 ? two.x : two.y;
+    }
+  }
+
+  /// As `multiply`, with z and its square as the features. Rows and columns past the last repeat it.
+  template <class Cell>
+  __device__ __forceinline__ void multiply_streamed(const double* coefficients, int first_tile) {
+    static_assert(own_rows == 2);
+    const Points& x = op_.x;
+    const int t = lane() % 4;
+    const auto* cells = reinterpret_cast<const double2*>(coefficients + first_tile * Lifting::cell) + lane();
+    const double* centre = coefficients + shape_.size() + t;
+    Each<const Cell*> rows{};
+#pragma unroll
+    for (int h = 0; h < own_rows; ++h)
+      rows[h] = static_cast<const Cell*>(x.values) + x.place(member_, lesser(row_ + 8 * h, x.rows - 1), 0);
+    start_from_constants(coefficients, first_tile);
+    stream_cells<Cell, own_rows, streamed_bytes>(
+        (x.dims + 3) / 4,
+        [&](int step, int h) { return strides_on(rows[h], min(4 * step + t, x.dims - 1), x.column_stride); },
+        [&](int step, const Each<Cell>& own) {
+          const double z[2] = {own[0] - centre[4 * step], own[1] - centre[4 * step]};
+          const double a[4] = {z[0], z[1], z[0] * z[0], z[1] * z[1]};
+          const double2* b = cells + step * (shape_.step_stride() / 2);
+#pragma unroll
+          for (int n = 0; n < Form::across; ++n)
+            multiply_add<Form::tensor_cores>(values_[0][n], a, b[n * warp_size]);
+        });
+  }
+
   /// The log-densities. A step is 4 columns by 2 slots, which is a cell of coefficients for each tile of
-  /// components. Components past the last have a constant of minus infinity.
+  /// components.
   __device__ __forceinline__ void multiply(const double* coefficients, int first_tile) {
     const int t = lane() % 4;
 
@@ -185,16 +252,7 @@ class WarpRows {
 #pragma unroll
       for (int n = 0; n < Form::across; ++n) b[i][n] = __ldg(own + n * warp_size);
     }
-    const auto* constants =
-        reinterpret_cast<const double2*>(coefficients + shape_.at_one(8 * first_tile)) + t;
-#pragma unroll
-    for (int n = 0; n < Form::across; ++n) {
-      const double2 two = __ldg(constants + 4 * n);
-      const int left = shape_.components - 8 * (first_tile + n) - 2 * t;
-#pragma unroll
-      for (int i = 0; i < 2 * own_rows; ++i)
-        values_[i / 4][n][i % 4] = i % 2 >= left ? -infinity : i % 2 == 0 ? two.x : two.y;
-    }
+    start_from_constants(coefficients, first_tile);
 
     // Columns of the tile, in bytes.
     constexpr unsigned line = Form::stride * sizeof(double);

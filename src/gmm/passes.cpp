@@ -16,7 +16,8 @@ constexpr Index most_cpu_parts = 64;
 constexpr int reserved_shared_bytes = 1024 + 128;
 
 /// Best first, on Hopper. Long tiles move fewer sums, and a second block fills the gaps between products.
-constexpr std::array<ops::Tiling, 3> shared_tilings{{{256, 2}, {128, 2}, {128, 1}}};
+constexpr std::array<ops::Tiling, 4> shared_tilings{
+    {{256, 2}, {128, 2}, {ops::Tiling::streamed_rows, 1, nullptr, true}, {128, 1}}};
 constexpr ops::Tiling spilled_tiling{256, 2};
 /// From so many correlated columns on, two blocks that read spilled tiles beat one that holds its own.
 constexpr int spilled_columns = 96;
@@ -45,7 +46,12 @@ Passes::Passes(Runtime& runtime, const Cells& cells, const ops::Lifting& shape, 
 void Passes::plan_for_gpu(Index most_parts) {
   const ops::Points& x = cells_.points;
   const BackendTraits& gpu = runtime_.traits();
+  // Streamed cells are taken as they are, so none may be missing.
+  const bool can_stream =
+      !shape_.full && cells_.survey.most_missing == 0 &&
+      std::max(std::abs(x.row_stride), std::abs(x.column_stride)) <= ops::Tiling::longest_streamed_stride;
   for (const ops::Tiling& tiling : shared_tilings) {
+    if (tiling.streamed && !can_stream) continue;
     if (tiling.blocks == 1 && shape_.full && shape_.dims >= spilled_columns) break;
     if (tiling.size(shape_) * Index{sizeof(double)} + reserved_shared_bytes >
         gpu.shared_bytes / tiling.blocks)

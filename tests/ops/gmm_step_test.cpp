@@ -213,6 +213,33 @@ TEST_P(GmmStep, IsTheOraclesForLongData) {
        {.rows = 101, .columns = 2, .components = 450, .type = full, .weighted = true, .copies = 347}});
 }
 
+// A GPU reads many uncorrelated columns straight from the data, with sums that stay in registers or do not.
+// Some blocks take several tiles.
+TEST_P(GmmStep, IsTheOraclesWhereCellsAreStreamed) {
+  for (const auto& [columns, components] :
+       {std::pair(101, 3), {397, 10}, {83, 29}, {70, 41}, {64, 64}, {77, 59}, {9, 140}}) {
+    expect_followed(context(), {{.rows = 151,
+                                 .columns = columns,
+                                 .components = components,
+                                 .type = diagonal,
+                                 .weighted = columns % 2 == 1,
+                                 .copies = 241}});
+  }
+}
+
+// On long data, a CPU rounds the shares that rows have in distant components.
+TEST_P(GmmStep, IsTheOraclesWhereSmallSharesAreRounded) {
+  expect_followed(context(),
+                  {{.rows = 1021, .columns = 24, .components = 8, .type = full, .gap = 1, .copies = 97},
+                   {.rows = 1021,
+                    .columns = 40,
+                    .components = 8,
+                    .type = diagonal,
+                    .weighted = true,
+                    .gap = 0.8,
+                    .copies = 97}});
+}
+
 TEST_P(GmmStep, IsTheOraclesWithMissingCells) {
   for (const auto& [columns, components] :
        {std::pair(1, 3), {2, 1}, {3, 70}, {4, 8}, {7, 33}, {8, 9}, {9, 2}, {17, 17}, {37, 2}})
@@ -273,7 +300,7 @@ void expect_layouts_followed(Context& context, const Oracle& oracle, Memory memo
 }
 
 const std::array stored_cases{Case{257, 1, 3, full, true, 0.1}, Case{1021, 5, 3, full, true},
-                              Case{257, 9, 9, diagonal, true, 0.2}};
+                              Case{257, 9, 9, diagonal, true, 0.2}, Case{131, 99, 9, diagonal, true}};
 
 TEST_P(GmmStep, IsTheOraclesHoweverTheRowsAreStored) {
   const auto in_place = [](auto values) { return values.data(); };

@@ -58,10 +58,16 @@ TEST_P(Tour, OfMixtures) {
   Random random;
   using enum gmm::Covariance;
   // Each way of holding a tile and its sums on a GPU.
-  for (const auto& [columns, components, type] :
-       {std::tuple{3, 2, full}, {9, 20, tied}, {70, 9, diagonal}, {64, 60, spherical}, {230, 2, diagonal}}) {
+  for (const auto& [columns, components, type, gaps] : {std::tuple{3, 2, full, true},
+                                                        {9, 20, tied, true},
+                                                        {70, 9, diagonal, true},
+                                                        {64, 60, spherical, true},
+                                                        {230, 2, diagonal, true},
+                                                        {61, 60, diagonal, false},
+                                                        {5, 130, diagonal, false}}) {
+    const bool has_gaps = gaps;
     const Matrix<double> x = matrix_of<double>(
-        300, columns, [&](Index i, Index j) { return i % 50 == j ? NAN : random.normal(); });
+        300, columns, [&](Index i, Index j) { return has_gaps && i % 50 == j ? NAN : random.normal(); });
     const gmm::Model start = overlapping_mixture(components, columns, type);
     const gmm::Options options{.components = components,
                                .covariance = type,

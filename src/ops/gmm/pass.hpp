@@ -51,15 +51,24 @@ struct Pass {
 
 /// How a GPU holds a tile: z and a row of ones, and then the responsibilities, each a padded row of doubles.
 struct Tiling {
+  static constexpr int streamed_rows = 128;
+  /// So that its bytes fit an int.
+  static constexpr Index longest_streamed_stride = (Index{1} << 28) - 1;
   int rows = 0;    ///< 128 or 256.
   int blocks = 0;  ///< Whose tiles fit a multiprocessor together.
   /// Null where a block keeps its tile in shared memory. Otherwise room for a tile for each totalled part.
   double* spilled = nullptr;
+  /// Whether a block reads uncorrelated cells from the data, and holds the coefficients and the centre in
+  /// place of z.
+  bool streamed = false;
 
   /// A stride of 4 modulo 16 puts any 4 by 4 square on distinct banks.
   [[nodiscard]] LOCKSTEP_SHARED constexpr int stride() const { return rows + 4; }
+  /// The doubles that a block holds.
   [[nodiscard]] LOCKSTEP_SHARED Index size(const Lifting& shape) const {
-    return Index{stride()} * (shape.width() + 1 + 8 * shape.component_tiles());
+    const Index shares = Index{stride()} * 8 * shape.component_tiles();
+    return streamed ? shape.size() + 8 * shape.column_tiles() + shares
+                    : Index{stride()} * (shape.width() + 1) + shares;
   }
 };
 
