@@ -39,28 +39,28 @@ void Watcher::advance(Index iterations, std::optional<double> score) {
 
 std::vector<Outcome> Ascent::run(const std::vector<Mixture>& starts, const Rules& rules, Watcher* watcher) {
   batch_.start(starts, cells_.least_tier(), rules);
-  const int hard_until = rules.rule == ops::Rule::centres ? std::numeric_limits<int>::max()
-                         : rules.opening == Opening::hard ? 0
-                                                          : -1;
+  const int hard_until = rules.opening == Opening::hard ? 0 : -1;
   const Step iteration = [&] {
     passes_.run(batch_.view(), {},
                 hard_until);  // each row's responsibilities, summed at once into statistics
     batch_.update(passes_.partial(), rules, passes_.has_centred());
   };
-  const auto prepare = [&] {
-    return rules.max_iterations > iterations_to_record ? runtime_.record(iteration)
-                                                       : replay_by_calling(iteration);
-  };
-
-  Replay replay = prepare();
+  Replay replay = replay_by_calling(iteration);
+  Index called = 0;
   std::vector<Outcome> outcomes(starts.size());
-  std::vector<ops::Status> statuses;
+  Batch::Look look;
+  const std::vector<ops::Status>& statuses = look.statuses;
   Index left = rules.max_iterations + (rules.opening == Opening::none ? 1 : 2);
   for (Index burst = runtime_.traits().is_gpu ? 8 : 1;
        left > 0 && !(watcher != nullptr && watcher->cancelled() && !statuses.empty());) {
     const auto began = std::chrono::steady_clock::now();
-    replay(std::min(burst, left));
-    statuses = batch_.statuses();
+    const Index count = std::min(burst, left);
+    replay(count);
+    // A run that proves long is recorded, while a GPU works on the burst.
+    if (called <= iterations_to_record && called + count > iterations_to_record && left > count)
+      replay = runtime_.record(iteration);
+    called += count;
+    look = batch_.look();
     burst = std::chrono::steady_clock::now() - began < look_interval ? std::min(2 * burst, most_between_looks)
                                                                      : std::max<Index>(burst / 2, 1);
 
@@ -75,13 +75,14 @@ std::vector<Outcome> Ascent::run(const std::vector<Mixture>& starts, const Rules
     }
     if (needs_centred && !passes_.has_centred()) {
       passes_.add_centred();
-      replay = prepare();
+      replay = replay_by_calling(iteration);
+      called = 0;
     }
     if (watcher != nullptr && advanced > 0)
       watcher->advance(advanced, outcomes.size() == 1 ? std::optional(outcomes[0].score) : std::nullopt);
   }
 
-  std::vector<Mixture> mixtures = batch_.mixtures(statuses);
+  std::vector<Mixture> mixtures = batch_.mixtures(std::move(look));
   for (std::size_t member = 0; member < starts.size(); ++member) {
     if (starts[member].empty()) continue;
     outcomes[member].mixture = std::move(mixtures[member]);

@@ -1,5 +1,7 @@
 #include "gmm/batch.hpp"
 
+#include <cstring>
+
 #include "ops/gmm.hpp"
 
 namespace lockstep::gmm {
@@ -10,6 +12,9 @@ namespace {
 constexpr double float_distance_limit = 1e11;
 constexpr double double_distance_limit = 1e9;
 constexpr int gpu_lanes_for_parts = 32;
+constexpr Index status_size = sizeof(ops::Status) / sizeof(double);
+/// So many doubles come back in less time than a second download takes to begin.
+constexpr Index most_read_along = 4096;
 
 }  // namespace
 
@@ -20,13 +25,17 @@ Batch::Batch(Runtime& runtime, const ops::Lifting& shape, const Frame& frame, bo
   runtime.require_memory(2 * members *
                          (ops::Parameters::size(shape) + ops::Densities::size(shape) + shape.size()) *
                          Index{sizeof(double)});
+  // What `start` writes lies together, and goes in one upload.
+  auto* memory = arena_.allocate<double>(members * (2 * ops::Parameters::size(shape) + status_size) +
+                                         components * shape.dims);
+  double* references = memory + 2 * members * ops::Parameters::size(shape);
   mixtures_ = {shape,
                static_cast<int>(members),
-               arena_.allocate<ops::Status>(members),
-               arena_.zeros<double>(2 * members * ops::Parameters::size(shape)),
+               reinterpret_cast<ops::Status*>(references + components * shape.dims),
+               memory,
                arena_.zeros<double>(2 * members * ops::Densities::size(shape)),
                arena_.upload(frame.centres),
-               arena_.allocate<double>(components * shape.dims)};
+               references};
   sums_ = arena_.zeros<double>(members * shape.size());
   pooled_ = arena_.allocate<double>(members * shape.entries());
   components_.estimator.mixtures = mixtures_;
@@ -46,26 +55,26 @@ void Batch::start(const std::vector<Mixture>& starts, ops::Tier tier, const Rule
   if (runtime_.traits().is_gpu) tier = ops::Tier::lifted_double;
   std::vector<ops::Status> statuses(starts.size());
   std::vector<double> values(2 * starts.size() * size);
-  std::vector<double> references;
   for (Index member = 0; member < std::ssize(starts); ++member) {
     const Mixture& mixture = starts[member];
     const auto centre = centres_.begin() + member * shape.dims;
-    for (Index k = 0; k < shape.components; ++k)
-      references.insert(references.end(), centre, centre + shape.dims);
+    for (Index k = 0; k < shape.components; ++k) values.insert(values.end(), centre, centre + shape.dims);
     if (!mixture.empty()) write_parameters(mixture, shape, {&values[(2 * member + 1) * size], shape});
     statuses[member] = {.stage = mixture.empty() ? ops::Stage::finished : ops::Stage::running,
                         .tier = tier,
                         .least_tier = tier,
                         .iteration = rules.opening == Opening::none ? 0 : -1};
   }
-  set_statuses(statuses);
+  const std::size_t before = values.size();
+  values.resize(before + statuses.size() * status_size);
+  std::memcpy(&values[before], statuses.data(), statuses.size() * sizeof(ops::Status));
   runtime_.copy_in(mixtures_.all_parameters, values.data(), std::ssize(values) * Index{sizeof(double)});
-  runtime_.copy_in(mixtures_.references, references.data(), std::ssize(references) * Index{sizeof(double)});
   ops::UpdateComponents given = components_;
   given.estimator.rule = ops::Rule::given;
+  given.last_iteration = -1;
   runtime_.run(given);
-  const bool hard = rules.rule == ops::Rule::centres || rules.opening == Opening::hard;
-  runtime_.run(ops::FinishIteration{given.estimator, {}, given.notes, 0, 0, hard, false});
+  runtime_.run(
+      ops::FinishIteration{given.estimator, {}, given.notes, 0, 0, rules.opening == Opening::hard, false});
 }
 
 void Batch::update(const ops::PartialSums& partial, const Rules& rules, bool has_centred_pass) const {
@@ -77,29 +86,39 @@ void Batch::update(const ops::PartialSums& partial, const Rules& rules, bool has
                           rules.covariance == Covariance::spherical,
                           rules.ridge,
                           rules.prior};
+  components.last_iteration = rules.max_iterations;
   const int lanes = runtime_.traits().is_gpu ? std::clamp(partial.parts / 4, 2, gpu_lanes_for_parts) : 1;
   runtime_.run(ops::AddParts{mixtures_, partial, lanes, sums_});
   if (components.estimator.tied) runtime_.run(ops::PoolCovariance{components.estimator, pooled_});
   runtime_.run(components);
   runtime_.run(ops::FinishIteration{components.estimator, partial, components.notes, rules.max_iterations,
-                                    rules.tolerance, rules.rule == ops::Rule::centres, has_centred_pass});
+                                    rules.tolerance, false, has_centred_pass});
 }
 
-std::vector<ops::Status> Batch::statuses() const {
-  return runtime_.download(mixtures_.statuses, mixtures_.members);
+Batch::Look Batch::look() const {
+  const Index size =
+      reinterpret_cast<const double*>(mixtures_.statuses + mixtures_.members) - mixtures_.all_parameters;
+  if (size > most_read_along) return {runtime_.download(mixtures_.statuses, mixtures_.members)};
+  Look seen{std::vector<ops::Status>(mixtures_.members), runtime_.download(mixtures_.all_parameters, size)};
+  std::memcpy(static_cast<void*>(seen.statuses.data()),
+              &seen.parameters[size - mixtures_.members * status_size],
+              seen.statuses.size() * sizeof(ops::Status));
+  return seen;
 }
 
 void Batch::set_statuses(const std::vector<ops::Status>& statuses) {
   runtime_.copy_in(mixtures_.statuses, statuses.data(), std::ssize(statuses) * Index{sizeof(ops::Status)});
 }
 
-std::vector<Mixture> Batch::mixtures(const std::vector<ops::Status>& statuses) const {
+std::vector<Mixture> Batch::mixtures(Look last) const {
   const ops::Lifting& shape = mixtures_.shape;
   const Index size = ops::Parameters::size(shape);
-  std::vector<double> values = runtime_.download(mixtures_.all_parameters, 2 * size * mixtures_.members);
+  std::vector<double>& values = last.parameters;
+  if (values.empty()) values = runtime_.download(mixtures_.all_parameters, 2 * size * mixtures_.members);
   std::vector<Mixture> mixtures;
   for (Index member = 0; member < mixtures_.members; ++member)
-    mixtures.push_back(read_parameters({&values[(2 * member + statuses[member].copy) * size], shape}, shape));
+    mixtures.push_back(
+        read_parameters({&values[(2 * member + last.statuses[member].copy) * size], shape}, shape));
   return mixtures;
 }
 

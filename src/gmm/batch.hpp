@@ -42,9 +42,13 @@ class Batch {
   /// Follows a pass.
   void update(const ops::PartialSums& partial, const Rules& rules, bool has_centred_pass) const;
 
-  [[nodiscard]] std::vector<ops::Status> statuses() const;
+  struct Look {
+    std::vector<ops::Status> statuses;
+    std::vector<double> parameters{};  ///< Only where they are few.
+  };
+  [[nodiscard]] Look look() const;
   void set_statuses(const std::vector<ops::Status>& statuses);
-  [[nodiscard]] std::vector<Mixture> mixtures(const std::vector<ops::Status>& statuses) const;
+  [[nodiscard]] std::vector<Mixture> mixtures(Look last) const;
 
   /// For a batch of one, 1 for each component that a floor holds up.
   [[nodiscard]] std::vector<double> collapsed(const ops::Status& status) const;

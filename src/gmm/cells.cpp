@@ -10,10 +10,10 @@
 namespace lockstep::gmm {
 namespace {
 
-/// A view of the block itself, where strides can describe it.
-std::optional<ops::Points> view_of(const ops::Rows& block, Reader::Columns columns) {
+/// A view of the block itself, where strides can describe it. Unless it `picks`, the block has just those
+/// columns.
+std::optional<ops::Points> view_of(const ops::Rows& block, Reader::Columns columns, bool picks) {
   if (block.offsets != nullptr) return std::nullopt;
-  const bool picks = block.columns != nullptr;
   const Index step = picks && columns.size() > 1 ? columns[1] - columns[0] : 1;
   if (picks &&
       std::ranges::adjacent_find(columns, [&](int a, int b) { return b - a != step; }) != columns.end())
@@ -88,13 +88,11 @@ std::vector<std::int32_t> numeric_columns(const Schema& schema, const Source& so
 
 ops::Points all_points(Runtime& runtime, Arena& arena, Reader& reader, Reader::Columns columns,
                        bool by_column) {
+  const std::optional<ops::Points> view =
+      reader.in_place() ? view_of(reader.whole(), columns, true) : std::nullopt;
+  if (view && (!by_column || view->row_stride == 1)) return *view;
   ops::Points points;
   reader.for_each_block(columns, [&](const ops::Rows& block, Index first_row) {
-    const std::optional<ops::Points> view = reader.in_place() ? view_of(block, columns) : std::nullopt;
-    if (view && (!by_column || view->row_stride == 1)) {
-      points = *view;
-      return;
-    }
     if (first_row == 0)
       points = room_for(arena, block, reader.source().rows(), std::ssize(columns), by_column);
     copy_cells(runtime, block, 0, rows_from(points, first_row, block.count));
@@ -104,23 +102,29 @@ ops::Points all_points(Runtime& runtime, Arena& arena, Reader& reader, Reader::C
 
 ops::Points some_points(Runtime& runtime, Arena& arena, const ops::Rows& block, Reader::Columns columns,
                         Index first, Index count) {
-  if (const auto view = view_of(block, columns)) return rows_from(*view, first, count);
+  if (const auto view = view_of(block, columns, block.columns != nullptr))
+    return rows_from(*view, first, count);
   const ops::Points points = room_for(arena, block, count, std::ssize(columns), false);
   copy_cells(runtime, block, first, points);
   return points;
 }
 
+void begin_survey(Runtime& runtime, const ops::Points& points, ops::Survey* out) {
+  points.single ? runtime.run(ops::SurveyPoints<float>{points, out})
+                : runtime.run(ops::SurveyPoints<double>{points, out});
+}
+
+void check_survey(Runtime& runtime, const Cells& cells, const Schema& schema, Index first_row) {
+  if (cells.survey.first_too_large != ops::Fault::none)
+    fail_for_cell(runtime, cells.points, schema, cells.survey.first_too_large, first_row);
+}
+
 Cells survey_cells(Runtime& runtime, const ops::Points& points, const Schema& schema, Index first_row) {
   const Array<ops::Survey> found = runtime.allocate<ops::Survey>(1);
-  if (points.single) {
-    runtime.run(ops::SurveyPoints<float>{points, found.data()});
-  } else {
-    runtime.run(ops::SurveyPoints<double>{points, found.data()});
-  }
-  const ops::Survey survey = found.to_host()[0];
-  if (survey.first_too_large != ops::Fault::none)
-    fail_for_cell(runtime, points, schema, survey.first_too_large, first_row);
-  return {points, survey};
+  begin_survey(runtime, points, found.data());
+  const Cells cells{points, found.to_host()[0]};
+  check_survey(runtime, cells, schema, first_row);
+  return cells;
 }
 
 Array<Index> incomplete_rows(Runtime& runtime, const Cells& cells, int least_missing) {

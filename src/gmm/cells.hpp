@@ -37,6 +37,10 @@ ops::Points some_points(Runtime& runtime, Arena& arena, const ops::Rows& block, 
 /// Throws for a cell that is infinite or too large, naming it as a row from `first_row` on.
 Cells survey_cells(Runtime& runtime, const ops::Points& points, const Schema& schema, Index first_row);
 
+/// Its two halves, for a caller that reads the survey back itself.
+void begin_survey(Runtime& runtime, const ops::Points& points, ops::Survey* out);
+void check_survey(Runtime& runtime, const Cells& cells, const Schema& schema, Index first_row);
+
 /// The rows that lack at least so many cells.
 Array<Index> incomplete_rows(Runtime& runtime, const Cells& cells, int least_missing);
 

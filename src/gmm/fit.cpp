@@ -12,7 +12,6 @@
 namespace lockstep::gmm {
 namespace {
 
-constexpr double least_largest_weight = 1e-100;
 constexpr double usual_iterations = 40;
 constexpr double seconds_per_feature = 1e-10;
 
@@ -124,18 +123,14 @@ std::vector<Model> fit_batch(Context& context, Request& request) {
   Arena arena(*runtime);
   ops::Points points = all_points(*runtime, arena, reader, columns, request.by_column);
   points.weights = arena.keep(read_weights<double>(*runtime, request.weights, source.rows()));
-  Cells cells = survey_cells(*runtime, points, request.schema, 0);
-  if (cells.survey.largest_weight == 0) fail(ErrorCode::invalid_data, "every weight is 0");
-  if (cells.survey.largest_weight < least_largest_weight)
-    fail(ErrorCode::invalid_data, "the largest weight is ", cells.survey.largest_weight,
-         ", but must be at least ", least_largest_weight);
+  auto [cells, glimpses] = take_first_look(*runtime, points, request.schema);
   if (request.by_column) cells.points = points.by_column();
 
   const Index fits = Index{options.restarts} *
                      (options.min_components > 0 ? options.components - options.min_components + 1 : 1);
   Watcher watcher(request.on_progress, fits * options.max_iterations,
                   options.method == Method::em ? "log_likelihood" : "bound");
-  const Overview overview = overview_of(*runtime, cells, request.schema, options);
+  const Overview overview = overview_of(*runtime, cells, glimpses, options);
   const Job job{*runtime, cells, overview, options, given, watcher};
   return options.min_components > 0 ? sweep(job) : best_of_restarts(job, options.components);
 }

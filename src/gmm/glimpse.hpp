@@ -2,17 +2,19 @@
 #pragma once
 
 #include "gmm/cells.hpp"
+#include "ops/gmm/glimpse.hpp"
 
 namespace lockstep::gmm {
 
-struct Glimpse {
-  double median;
-  double squared_spread;  ///< 0 only where the whole column is constant.
-  double weight;          ///< Of a typical row that has the column.
+struct FirstLook {
+  Cells cells;
+  /// For each column. A spread is 0 only where the whole column is constant.
+  std::vector<ops::Glimpse> glimpses;
 };
 
-/// For each member and column. Throws for one with no value.
-std::vector<Glimpse> glimpse_columns(Runtime& runtime, const ops::Points& points, const Schema& schema);
+/// Surveys a single member and glimpses its columns, in one wait for the backend. Throws for a cell or
+/// weights out of range, and for a column with no value.
+FirstLook take_first_look(Runtime& runtime, const ops::Points& points, const Schema& schema);
 
 /// About what share of a single member's rows have the column that is most often missing.
 double least_presence(Runtime& runtime, const ops::Points& points);

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "gmm/algebra.hpp"
-#include "gmm/glimpse.hpp"
 #include "gmm/starts.hpp"
 
 namespace lockstep::gmm {
@@ -41,13 +40,14 @@ std::vector<Component> fit_wholes(Runtime& runtime, const Cells& cells, Covarian
 
 }  // namespace
 
-Overview overview_of(Runtime& runtime, const Cells& cells, const Schema& schema, const Options& options) {
+Overview overview_of(Runtime& runtime, const Cells& cells, const std::vector<ops::Glimpse>& glimpses,
+                     const Options& options) {
   const int dims = cells.points.dims;
   const bool has_prior = options.method == Method::variational;
   Overview overview;
   Frame& frame = overview.frame;
   std::vector<double> spreads;
-  for (const Glimpse& glimpse : glimpse_columns(runtime, cells.points, schema)) {
+  for (const ops::Glimpse& glimpse : glimpses) {
     if (spreads.size() % dims == 0)
       overview.least_counts.push_back(has_prior ? 0.5 * std::min(1.0, glimpse.weight) : 0);
     spreads.push_back(glimpse.squared_spread);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gmm/batch.hpp"
-#include "gmm/cells.hpp"
+#include "gmm/glimpse.hpp"
 
 namespace lockstep::gmm {
 
@@ -20,8 +20,8 @@ struct Overview {
   std::vector<Component> wholes;
 };
 
-/// Throws for a column with no value.
-Overview overview_of(Runtime& runtime, const Cells& cells, const Schema& schema, const Options& options);
+Overview overview_of(Runtime& runtime, const Cells& cells, const std::vector<ops::Glimpse>& glimpses,
+                     const Options& options);
 
 ops::Prior make_prior(Arena& arena, const Overview& overview, const Options& options, int components);
 

@@ -28,7 +28,7 @@ class Prepared {
     // New rows may be very far from collapsed components, and from all of them alike.
     const ops::Tier tier = model.collapsed.empty() ? ops::Tier::lifted_float : ops::Tier::lifted_double;
     batch_.start({mixture_of(model, model.options.covariance)}, tier, {});
-    ready_ = batch_.statuses().front();
+    ready_ = batch_.look().statuses.front();
     const std::vector<double> raised = batch_.collapsed(ready_);
     if (const auto first = std::ranges::find(raised, 1); first != raised.end())
       fail(ErrorCode::invalid_argument, "the covariance of component ", first - raised.begin(),

@@ -90,6 +90,12 @@ std::vector<Model> best_of_restarts(const Job& job, int components) {
   const bool variational = options.method == Method::variational;
   const Index fitting = job.given.empty() ? std::min<Index>(components, job.cells.points.rows) : components;
   const ops::Lifting shape = shape_of(job.cells.points.dims, fitting, options.covariance);
+  const auto begin_kmeans = [&](int restart) {
+    return KMeans(job.runtime, job.cells.points, shape.components, job.overview, options, restart);
+  };
+  // A GPU finds the first centres while the host prepares the ascent.
+  std::optional<KMeans> first;
+  if (job.given.empty()) first.emplace(begin_kmeans(0));
   Arena arena(job.runtime);
   Ascent ascent(job.runtime, job.cells, shape, job.overview.frame);
   Rules rules{
@@ -104,9 +110,9 @@ std::vector<Model> best_of_restarts(const Job& job, int components) {
   for (int restart = 0; restart < options.restarts && !job.watcher.cancelled(); ++restart) {
     const bool is_given = restart == 0 && !job.given.empty();
     // A posterior comes from responsibilities, and not from a given model's parameters.
-    const Starts starts = is_given
-                              ? Starts{job.given, variational ? Opening::soft : Opening::none}
-                              : kmeans_start(job.runtime, job.cells, shape, job.overview, options, restart);
+    const Starts starts =
+        is_given ? Starts{job.given, variational ? Opening::soft : Opening::none}
+                 : (restart == 0 ? std::move(*first) : begin_kmeans(restart)).finish(job.cells, shape);
     rules.opening = starts.opening;
     std::vector<Outcome> outcomes = ascent.run(starts.mixtures, rules, &job.watcher);
     if (variational && options.merge && options.max_iterations > 0)

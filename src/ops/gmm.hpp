@@ -3,17 +3,18 @@
 
 #include "ops/common.hpp"
 #include "ops/gmm/centred_pass.hpp"
+#include "ops/gmm/glimpse.hpp"
 #include "ops/gmm/iteration.hpp"
+#include "ops/gmm/kmeans.hpp"
 #include "ops/gmm/picks.hpp"
 #include "ops/gmm/sampling.hpp"
-#include "ops/gmm/seeds.hpp"
 
 namespace lockstep::ops {
 
 template <>
 struct Operations<Group::gmm>
     : List<CopyCells<float>, CopyCells<double>, SurveyPoints<float>, SurveyPoints<double>, ListIncomplete,
-           SamplePoints, MeasureCandidates, ChooseSeed, LiftedPass, CentredPass, AddParts, PoolCovariance,
+           SamplePoints, GlimpseColumns, FindCentres, LiftedPass, CentredPass, AddParts, PoolCovariance,
            UpdateComponents, FinishIteration, DrawComponents, DrawNormals, ShapeNormals> {};
 
 template <MemberOf<Group::gmm> Op>

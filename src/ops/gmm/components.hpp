@@ -25,7 +25,8 @@ struct UpdateComponents {
   const double* pooled;
   double distance_limit;  ///< The most squared deviations from the centre at which lifted doubles serve.
   ComponentNotes* notes;
-  double* spills;  ///< For each team, where it has no scratch.
+  double* spills;      ///< For each team, where it has no scratch.
+  int last_iteration;  ///< Which is only scored. Negative for none.
 
   [[nodiscard]] LOCKSTEP_SHARED Index teams() const {
     return Index{estimator.mixtures.members} * shape().components;
@@ -40,7 +41,8 @@ struct UpdateComponents {
     const Mixtures& mixtures = estimator.mixtures;
     const int member = index / shape().components;
     const int k = index % shape().components;
-    if (!mixtures.statuses[member].running()) return;
+    const Status& status = mixtures.statuses[member];
+    if (!status.running() || (last_iteration >= 0 && status.iteration == last_iteration)) return;
     const Component own{member, k, shape(), mixtures.parameters(member, true),
                         mixtures.densities(member, true)};
     const double rows = estimator.rule == Rule::given
@@ -109,8 +111,7 @@ struct UpdateComponents {
     const Estimator::Moments moments = estimator.moments(own.member, own.k);
     const int i = shape().full ? e / shape().dims : e;
     const int j = shape().full ? e - i * shape().dims : e;
-    if (estimator.rule != Rule::centres && !is_empty(moments.count(j), rows))
-      return moments.scatter(i, j) / moments.degrees(j);
+    if (!is_empty(moments.count(j), rows)) return moments.scatter(i, j) / moments.degrees(j);
     return estimator.mixtures.parameters(own.member).covariances[Index{own.k} * shape().entries() + e];
   }
 
@@ -132,10 +133,9 @@ struct UpdateComponents {
       if (e > 0) return;
       own.parameters.counts[own.k] = count;
       // A prior's weights come with the mixture's update, and are never 0.
-      own.parameters.weights[own.k] = estimator.rule == Rule::centres     ? old.weights[own.k]
-                                      : estimator.rule == Rule::posterior ? 1
-                                      : is_empty(count, rows)             ? 0
-                                                                          : count / rows;
+      own.parameters.weights[own.k] = estimator.rule == Rule::posterior ? 1
+                                      : is_empty(count, rows)           ? 0
+                                                                        : count / rows;
     });
   }
 

@@ -43,8 +43,7 @@ struct AddParts {
 
 /// What an update makes of the sums.
 enum class Rule : std::int32_t {
-  given,    ///< Nothing: the spare parameters are in place.
-  centres,  ///< The means alone, as in k-means.
+  given,  ///< Nothing: the spare parameters are in place.
   likelihood,
   posterior,
 };

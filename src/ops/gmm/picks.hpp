@@ -12,42 +12,33 @@ enum class Pick : std::int32_t {
 
 /// Cuts the rows into `count` stretches, and picks from each a row that has a weight and a cell. A stretch
 /// without one gives a row of weight 0.
-struct SamplePoints {
-  static constexpr int cost = 200;
+struct Picker {
   Points x;
   Index count;
   Pick pick;
   std::uint64_t seed;
-  const double* centres;     ///< [member][column]. Where given, they fill the missing cells.
-  const double* precisions;  ///< Likewise, the weights of squared differences. Null for all 1.
-  Index out_rows;
-  double* out;      ///< [member][column][out row]
-  double* weights;  ///< [member][out row]
+  const double* centres;  ///< [member][column]
+  const double* scales;   ///< Likewise, of the differences from them. Null for all 1.
 
-  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return x.members * count; }
-  LOCKSTEP_SHARED void operator()(Index item) const {
-    const auto member = static_cast<int>(item / count);
-    const Index stretch = item % count;
-    const Run rows{stretch * x.rows / count, (stretch + 1) * x.rows / count};
-    const std::uint32_t bits = draw(seed, Purpose::gmm_rows, stretch)[0];
-    const Picked picked = pick == Pick::any         ? any(member, rows, bits)
-                          : pick == Pick::by_weight ? by_weight(member, rows, bits)
-                                                    : farthest(member, rows);
-    weights[member * out_rows + stretch] = picked.weight;
-    for (int j = 0; j < x.dims; ++j) {
-      const Index column = Index{member} * x.dims + j;
-      const double value = x.at(member, picked.row, j);
-      out[column * out_rows + stretch] =
-          centres != nullptr && (picked.weight == 0 || std::isnan(value)) ? centres[column] : value;
-    }
-  }
-
- private:
   struct Picked {
     Index row;
     double weight;
   };
 
+  [[nodiscard]] LOCKSTEP_SHARED Picked from(int member, Index stretch) const {
+    const Run rows{stretch * x.rows / count, (stretch + 1) * x.rows / count};
+    const std::uint32_t bits = draw(seed, Purpose::gmm_rows, stretch)[0];
+    return pick == Pick::any         ? any(member, rows, bits)
+           : pick == Pick::by_weight ? by_weight(member, rows, bits)
+                                     : farthest(member, rows);
+  }
+  /// A cell's scaled difference from its centre.
+  [[nodiscard]] LOCKSTEP_SHARED double standard(int member, Index row, int j) const {
+    const Index column = Index{member} * x.dims + j;
+    return (x.at(member, row, j) - centres[column]) * (scales != nullptr ? scales[column] : 1);
+  }
+
+ private:
   [[nodiscard]] LOCKSTEP_SHARED double weight_of(int member, Index row) const {
     return x.missing_cells(member, row) < x.dims ? x.weight(member, row) : 0;
   }
@@ -79,11 +70,7 @@ struct SamplePoints {
     LOCKSTEP_OVERLAP
     for (Index row = rows.begin; row < rows.end; ++row) {
       double distance = -1;
-      for (int j = 0; j < x.dims; ++j) {
-        const Index column = Index{member} * x.dims + j;
-        const double gap = x.at(member, row, j) - centres[column];
-        distance = greater(distance, gap * gap * (precisions != nullptr ? precisions[column] : 1));
-      }
+      for (int j = 0; j < x.dims; ++j) distance = greater(distance, std::abs(standard(member, row, j)));
       const double weight = x.weight(member, row);
       if (weight > 0 && distance > most) {
         most = distance;
@@ -91,6 +78,28 @@ struct SamplePoints {
       }
     }
     return picked;
+  }
+};
+
+/// Copies the picked rows. Where centres are given it writes the scaled differences, with 0 for a missing
+/// cell.
+struct SamplePoints : Picker {
+  static constexpr int cost = 200;
+  Index out_rows;
+  double* out;      ///< [member][column][out row]
+  double* weights;  ///< [member][out row]
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return x.members * count; }
+  LOCKSTEP_SHARED void operator()(Index item) const {
+    const auto member = static_cast<int>(item / count);
+    const Index stretch = item % count;
+    const Picked picked = from(member, stretch);
+    weights[member * out_rows + stretch] = picked.weight;
+    for (int j = 0; j < x.dims; ++j) {
+      const double value = centres != nullptr ? standard(member, picked.row, j) : x.at(member, picked.row, j);
+      out[(Index{member} * x.dims + j) * out_rows + stretch] =
+          centres != nullptr && (picked.weight == 0 || std::isnan(value)) ? 0 : value;
+    }
   }
 };
 
