@@ -48,10 +48,10 @@ HWY_INLINE void turn_square(const Read& read, T* out, Index stride) {
   *reinterpret_cast<Four<T>*>(out + 3 * stride) = __builtin_shufflevector(odd[0], odd[1], 2, 3, 6, 7);
 }
 
-/// out[i][v] becomes, or gains, the sum of scalars[i] vectors[v] over `count` steps.
-template <int Across, class T>
+/// Calls finish(i, v, the sum of scalars[i] vectors[v] over `count` steps).
+template <int Across, class T, class Finish>
 HWY_INLINE void multiply_block(int count, const T* scalars, Index scalar_step, const T* vectors,
-                               Index vector_step, bool adds, T* out, Index out_step) {
+                               Index vector_step, const Finish& finish) {
   const hn::ScalableTag<T> tag;
   using Vector = hn::Vec<decltype(tag)>;
   Vector sums[block][Across];
@@ -74,11 +74,20 @@ HWY_INLINE void multiply_block(int count, const T* scalars, Index scalar_step, c
   LOCKSTEP_UNROLL
   for (int i = 0; i < block; ++i) {
     LOCKSTEP_UNROLL
-    for (int v = 0; v < Across; ++v) {
-      T* own = out + i * out_step + v * lanes<T>;
-      hn::Store(adds ? hn::Add(sums[i][v], hn::Load(tag, own)) : sums[i][v], tag, own);
-    }
+    for (int v = 0; v < Across; ++v) finish(i, v, sums[i][v]);
   }
+}
+
+/// out[i][v] becomes, or gains, that sum.
+template <int Across, class T>
+HWY_INLINE void multiply_block(int count, const T* scalars, Index scalar_step, const T* vectors,
+                               Index vector_step, bool adds, T* out, Index out_step) {
+  const hn::ScalableTag<T> tag;
+  multiply_block<Across>(count, scalars, scalar_step, vectors, vector_step,
+                         [&](int i, int v, auto sum) HWY_ATTR {
+                           T* own = out + i * out_step + v * lanes<T>;
+                           hn::Store(adds ? hn::Add(sum, hn::Load(tag, own)) : sum, tag, own);
+                         });
 }
 
 /// A feature as two columns of the tile, whose last column is ones.
@@ -95,13 +104,20 @@ struct Term {
   }
 };
 
-/// In an order that uses few columns at a time. The last is the feature 1.
+/// Whether log-densities take z_j out of the sum over column j's features. That saves making them, but costs
+/// a step for each column and component.
+inline bool factors_columns(const Lifting& shape) {
+  return shape.full && shape.dims >= std::max(24, 2 * shape.components);
+}
+
+/// In an order that uses few columns at a time, and one where they are factored. The last is the feature 1.
 inline std::vector<Term> list_terms(const Lifting& shape) {
   std::vector<Term> terms;
-  for (int first = 0; first < shape.dims; first += 4) {
+  const int together = factors_columns(shape) ? 1 : 4;
+  for (int first = 0; first < shape.dims; first += together) {
     for (int slot = 0; slot < 2 * shape.slot_pairs(); ++slot) {
-      for (int j = first; j < std::min(first + 4, shape.dims) && slot * shape.dims + j < shape.features();
-           ++j)
+      for (int j = first;
+           j < std::min(first + together, shape.dims) && slot * shape.dims + j < shape.features(); ++j)
         terms.push_back({j, slot == 0 ? shape.width() : shape.partner({slot, j}), {slot, j}});
     }
   }

@@ -45,6 +45,13 @@ HWY_INLINE void exponentiate(const Vector (&x)[Count], Vector (&out)[Count]) {
         tag, hn::Add(hn::BitCast(bits, out[v]), hn::ShiftLeft<mantissa>(hn::BitCast(bits, shifted[v]))));
 }
 
+template <class T, class Vector>
+HWY_INLINE Vector exp_of(Vector x) {
+  Vector power[1];
+  exponentiate<T, Vector, 1>({x}, power);
+  return power[0];
+}
+
 /// One thread's work on one part of a member's rows.
 template <class T>
 class Tile {
@@ -53,10 +60,13 @@ class Tile {
   static constexpr int stride = tile_stride<T>;
   static constexpr int weighed_features = 16384 / (strip_rows * sizeof(T));
   static constexpr int summed_features = 12;
+  /// Whose coefficients stay in the second cache for all of a tile's strips.
+  static constexpr int factored_columns = 16;
 
   static Index size(const Lifting& shape) {
     return Index{stride} * (shape.width() + 1 + shape.components + block + summed_features + 3) +
-           16384 / sizeof(T);
+           Index{strip_rows} *
+               std::max(weighed_features, factors_columns(shape) ? factored_columns + shape.dims / 2 : 0);
   }
 
   Tile(const LiftedPass& op, int member, const std::vector<Term>& terms, const T* packed, T* memory)
@@ -78,7 +88,7 @@ class Tile {
     rows_ = static_cast<int>(divide_up(count, strip_rows)) * strip_rows;
     op_.x.single ? load<float>(first, count) : load<double>(first, count);
     if (shape_.marks_gaps) mark_gaps();
-    weigh(first + count);
+    factors_columns(shape_) ? weigh_factored() : weigh(first + count);
     normalise();
     report(first, count, totals);
     if (sums != nullptr && (sparse == nullptr || !sparse->add(z_, shares_, first, rows_))) sum(sums);
@@ -196,6 +206,42 @@ class Tile {
         }
       }
     }
+  }
+
+  /// The same as the constant plus the sum over j of z_j (coefficient of slot 0 + sum over the other slots of
+  /// coefficient times partner). A column's partners are the next ones, in a copy that wraps round.
+  void weigh_factored() {
+    const int dims = shape_.dims;
+    const Index terms = std::ssize(terms_);
+    const int shorter = shape_.features() / dims;  // slots of the later columns
+    const int longer_columns = shape_.features() % dims;
+    const Index components = divide_up(shape_.components, block) * block;
+    for (Index k = 0; k < components; ++k)
+      std::fill_n(shares_ + k * stride, rows_, packed_[(k / block * terms + terms - 1) * block + k % block]);
+    for (int first = 0; first < dims; first += factored_columns) {
+      const int end = std::min(first + factored_columns, dims);
+      for (int row = 0; row < rows_; row += strip_rows) {
+        for (int j = first; j < end + dims / 2; ++j)
+          make_feature({j < dims ? j : j - dims, dims, {}}, z_ + row,
+                       features_ + Index{j - first} * strip_rows);
+        for (Index k = 0; k < components; k += block) {
+          for (int j = first; j < end; ++j)
+            add_column(packed_ + k * terms + Index{j * shorter + std::min(j, longer_columns)} * block,
+                       shorter + (j < longer_columns ? 1 : 0), features_ + Index{j - first} * strip_rows,
+                       shares_ + k * stride + row);
+        }
+      }
+    }
+  }
+
+  HWY_INLINE static void add_column(const T* coefficients, int slots, const T* z, T* shares) {
+    multiply_block<across>(slots - 1, coefficients + block, block, z, strip_rows,
+                           [&](int i, int v, Vector sum) HWY_ATTR {
+                             T* own = shares + i * stride + v * lanes<T>;
+                             hn::Store(hn::MulAdd(hn::Add(sum, hn::Set(tag, coefficients[i])),
+                                                  hn::Load(tag, z + v * lanes<T>), hn::Load(tag, own)),
+                                       tag, own);
+                           });
   }
 
   /// A missing cell has made its row's log-densities NaN, and the row gets no share.
