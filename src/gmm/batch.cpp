@@ -54,7 +54,9 @@ void Batch::start(const std::vector<Mixture>& starts, ops::Tier tier, const Rule
   // A GPU lifts in double either way, and need not repeat a pass to find that out.
   if (runtime_.traits().is_gpu) tier = ops::Tier::lifted_double;
   std::vector<ops::Status> statuses(starts.size());
-  std::vector<double> values(2 * starts.size() * size);
+  std::vector<double> values;
+  values.reserve(starts.size() * (2 * size + Index{shape.components} * shape.dims + status_size));
+  values.resize(2 * starts.size() * size);
   for (Index member = 0; member < std::ssize(starts); ++member) {
     const Mixture& mixture = starts[member];
     const auto centre = centres_.begin() + member * shape.dims;

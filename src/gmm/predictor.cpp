@@ -70,6 +70,7 @@ class MixtureScorer final : public ScorerOf<MixtureScorer> {
     update.estimator.mixtures = {shape_,       1,           &status, values.data(), memory_.data(),
                                  zeros.data(), zeros.data()};
     update.estimator.rule = ops::Rule::given;
+    update.last_iteration = -1;
     update.floors = floors.data();
     update.notes = notes.data();
     std::vector<double> spills(shape_.components * update.scratch_size());

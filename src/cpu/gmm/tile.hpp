@@ -216,8 +216,6 @@ class Tile {
     const int shorter = shape_.features() / dims;  // slots of the later columns
     const int longer_columns = shape_.features() % dims;
     const Index components = divide_up(shape_.components, block) * block;
-    for (Index k = 0; k < components; ++k)
-      std::fill_n(shares_ + k * stride, rows_, packed_[(k / block * terms + terms - 1) * block + k % block]);
     for (int first = 0; first < dims; first += factored_columns) {
       const int end = std::min(first + factored_columns, dims);
       for (int row = 0; row < rows_; row += strip_rows) {
@@ -225,19 +223,31 @@ class Tile {
           make_feature({j < dims ? j : j - dims, dims, {}}, z_ + row,
                        features_ + Index{j - first} * strip_rows);
         for (Index k = 0; k < components; k += block) {
+          // Small terms are added among themselves first, and the constant comes last.
+          alignas(64) std::array<T, block * strip_rows> part{};
           for (int j = first; j < end; ++j)
             add_column(packed_ + k * terms + Index{j * shorter + std::min(j, longer_columns)} * block,
                        shorter + (j < longer_columns ? 1 : 0), features_ + Index{j - first} * strip_rows,
-                       shares_ + k * stride + row);
+                       part.data());
+          for (int i = 0; i < block; ++i) {
+            const Vector constant =
+                hn::Set(tag, end == dims ? packed_[k * terms + (terms - 1) * block + i] : 0);
+            T* shares = shares_ + (k + i) * stride + row;
+            for (int at = 0; at < strip_rows; at += lanes<T>) {
+              const Vector before = first > 0 ? hn::Load(tag, shares + at) : hn::Zero(tag);
+              hn::Store(hn::Add(hn::Add(hn::Load(tag, &part[i * strip_rows + at]), constant), before), tag,
+                        shares + at);
+            }
+          }
         }
       }
     }
   }
 
-  HWY_INLINE static void add_column(const T* coefficients, int slots, const T* z, T* shares) {
+  HWY_INLINE static void add_column(const T* coefficients, int slots, const T* z, T* out) {
     multiply_block<across>(slots - 1, coefficients + block, block, z, strip_rows,
                            [&](int i, int v, Vector sum) HWY_ATTR {
-                             T* own = shares + i * stride + v * lanes<T>;
+                             T* own = out + i * strip_rows + v * lanes<T>;
                              hn::Store(hn::MulAdd(hn::Add(sum, hn::Set(tag, coefficients[i])),
                                                   hn::Load(tag, z + v * lanes<T>), hn::Load(tag, own)),
                                        tag, own);
