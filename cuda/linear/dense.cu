@@ -14,32 +14,37 @@ __device__ __noinline__ LossTerm any_loss(const RowLoss& loss, double label, dou
 }
 
 template <class T, int Owned>
-__global__ void __launch_bounds__(threads, linear::blocks_together)
+__global__ void __launch_bounds__(threads, linear::blocks_together(Owned))
     pass_kernel(const __grid_constant__ DensePass op, const __grid_constant__ Layout layout) {
   __shared__ double products[threads];
   __shared__ double slopes[threads];
   await_previous_kernel();
-  const linear::Tile<T, Owned> tile(op.x, layout);
+  const linear::Tile<T, Owned> tile(op.x, layout, op.coefficients);
   const bool has_loss = op.parts.sums != nullptr;
+  const double intercept = op.intercept != nullptr ? *op.intercept : 0;
   double gradient[Owned] = {};
   RowSums of_rows;
-  for (Index first = Index{blockIdx.x} * layout.rows; first < op.rows.count;
-       first += Index{gridDim.x} * layout.rows) {
-    const auto count = static_cast<int>(lesser<Index>(layout.rows, op.rows.count - first));
-    tile.request(op.rows.slice(first, count));
-    // Read while the copy is in flight.
-    const Index place = first + min(static_cast<int>(threadIdx.x), count - 1);
-    const Index row = op.rows[place];
-    double margin = (op.intercept != nullptr ? *op.intercept : 0) + (op.adds ? op.margins[place] : 0);
-    const double label = has_loss ? op.loss.y.labels[row] : 0;
-    const double weight = op.loss.y.weight(row);
-    const double offset = op.loss.y.offset(row);
-    const double anchor = op.loss.anchor(row);
+  tile.for_each(op.rows, [&](Index first, int count) {
+    // These are in flight until the products are done.
+    const Index place = first + threadIdx.x;
+    double others = 0;
+    double label = 0;
+    double weight = 0;
+    double offset = 0;
+    double anchor = 0;
+    if (threadIdx.x < count && op.adds) others = op.margins[place];
+    if (threadIdx.x < count && has_loss) {
+      const Index row = op.rows[place];
+      label = op.loss.y.labels[row];
+      weight = op.loss.y.weight(row);
+      offset = op.loss.y.offset(row);
+      anchor = op.loss.anchor(row);
+    }
     tile.await();
 
-    margin += tile.multiply(op.coefficients, count, products);
+    const double margin = tile.multiply(count, products) + (intercept + others);
     if (threadIdx.x < count) op.margins[place] = margin;
-    if (!has_loss) continue;
+    if (!has_loss) return;
     if (threadIdx.x < count) {
       const LossTerm term = weighted(any_loss(op.loss, label, margin + offset, anchor), weight);
       of_rows.add(term);
@@ -52,7 +57,7 @@ __global__ void __launch_bounds__(threads, linear::blocks_together)
       gradient[k] = fma(slope, value, gradient[k]);
     });
     __syncthreads();
-  }
+  });
   if (!has_loss) return;
 
   double* sums = op.parts.sums + Index{blockIdx.x} * (op.x.count + RowSums::size);
@@ -67,17 +72,14 @@ __global__ void __launch_bounds__(threads, linear::blocks_together)
 }
 
 template <class T, int Owned>
-__global__ void __launch_bounds__(threads, Owned < 16 ? linear::blocks_together : 2)
+__global__ void __launch_bounds__(threads, linear::blocks_together(Owned))
     moments_kernel(const __grid_constant__ DenseMoments op, const __grid_constant__ Layout layout) {
   __shared__ double factors[threads];
   await_previous_kernel();
-  const linear::Tile<T, Owned> tile(op.x, layout);
+  const linear::Tile<T, Owned> tile(op.x, layout, nullptr);
   double sums[Owned] = {};
   double squares[Owned] = {};
-  for (Index first = Index{blockIdx.x} * layout.rows; first < op.rows.count;
-       first += Index{gridDim.x} * layout.rows) {
-    const auto count = static_cast<int>(lesser<Index>(layout.rows, op.rows.count - first));
-    tile.request(op.rows.slice(first, count));
+  tile.for_each(op.rows, [&](Index first, int count) {
     if (threadIdx.x < count)
       factors[threadIdx.x] = op.factors != nullptr ? op.factors[first + threadIdx.x] : 1;
     tile.await();
@@ -86,7 +88,7 @@ __global__ void __launch_bounds__(threads, Owned < 16 ? linear::blocks_together 
       squares[k] = fma(factor * value, value, squares[k]);
     });
     __syncthreads();
-  }
+  });
   double* out = op.parts.sums + Index{blockIdx.x} * 2 * op.x.count;
   tile.write(sums, out);
   tile.write(squares, out + op.x.count);
@@ -120,13 +122,15 @@ __global__ void __launch_bounds__(threads)
   await_previous_kernel();
   const LiftedRows& lifted = op.lifted;
   const Index first = Index{blockIdx.x} * rows_each;
-  linear::Walk(lifted.chosen_dense * lifted.outputs)
-      .for_each(static_cast<int>(lesser<Index>(rows_each, lifted.rows.count - first)), [&](int i, int j) {
-        const int c = lifted.outputs == 1 ? j : j / lifted.outputs;
-        op.out[(first + i) * op.stride + j] =
-            static_cast<T>(lifted.factor(first + i, j - c * lifted.outputs) *
-                           lifted.dense_value(lifted.rows[first + i], lifted.column(c)));
-      });
+  const int width = lifted.chosen_dense * lifted.outputs;
+  const auto count = static_cast<int>(lesser<Index>(rows_each, lifted.rows.count - first));
+  for (int at = threadIdx.x; at < count * width; at += threads) {
+    const Index place = first + at / width;
+    const int j = at % width;
+    const int c = lifted.outputs == 1 ? j : j / lifted.outputs;
+    op.out[place * op.stride + j] = static_cast<T>(lifted.factor(place, j - c * lifted.outputs) *
+                                                   lifted.dense_value(lifted.rows[place], lifted.column(c)));
+  }
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-// A block copies a few whole rows to shared memory, and reads them there twice: a few threads along each row
-// for the margins, and a thread down each column for the sums. Three blocks share a multiprocessor, so that
-// one's copy is in flight while the others compute.
+// A block copies a few whole rows to shared memory, and reads them there twice: along the rows for the
+// margins, and with a thread down each column for the sums. Blocks share a multiprocessor, so one's copy is
+// in flight while another computes. The pass is bound by instructions almost as much as by memory, so tiles
+// are as tall as fits.
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
@@ -13,7 +14,9 @@
 namespace lockstep::ops::cuda::linear {
 
 inline constexpr int threads = 256;
-inline constexpr int blocks_together = 3;
+/// On a multiprocessor. A thread that owns several columns keeps their coefficients in registers, and so
+/// needs more.
+inline constexpr int blocks_together(int owned) { return owned > 1 ? 2 : 3; }
 /// A thread takes this many rows through the product, to share the loads of coefficients and centres.
 inline constexpr int row_group = 4;
 
@@ -21,6 +24,7 @@ struct Layout {
   int rows;         ///< A power of two, from row_group to `threads`.
   int stride;       ///< In values. The rows that a warp reads together fall in different banks.
   int piece_bytes;  ///< Of one asynchronous copy.
+  int copy_shift;   ///< 2^this threads copy a row together.
 
   [[nodiscard]] __host__ __device__ int row_threads() const { return threads * row_group / rows; }
   [[nodiscard]] int bytes(const DenseColumns& x) const {
@@ -30,12 +34,21 @@ struct Layout {
 
 inline Layout choose_layout(const CudaBackend& backend, const DenseColumns& x, Index rows, int blocks) {
   const int size = x.values.bytes();
-  const int budget = row_group * widest_panel(backend.gpu().shared_bytes, size) * size + 4608;
+  const bool wide = x.count > threads;
+  // A multiprocessor has a little more shared memory than one block may ask for, and each block has some that
+  // is static.
+  const int budget = backend.gpu().shared_bytes /
+                         (backend.gpu().shared_bytes > (100 << 10) ? blocks_together(wide ? 2 : 1) : 1) -
+                     5120;
   const auto alignment =
       reinterpret_cast<std::uintptr_t>(x.values.data) | x.row_stride * size | x.count * size | 16;
-  Layout layout{threads, 0, x.column_stride == 1 ? 1 << std::countr_zero(alignment) : size};
+  const int piece_bytes = x.column_stride == 1 ? 1 << std::countr_zero(alignment) : size;
+  const unsigned pieces = std::max(x.count * size / piece_bytes, 1);
+  Layout layout{wide ? warp_size : threads, 0, piece_bytes,
+                std::countr_zero(std::clamp<unsigned>(std::bit_ceil(pieces) / 4,
+                                                      std::min(std::bit_ceil(pieces), 8U), threads))};
   for (;; layout.rows /= 2) {
-    const int skew = layout.row_threads() * size < 128 ? layout.row_threads() * size : 16;
+    const int skew = !wide && layout.row_threads() * size < 128 ? layout.row_threads() * size : 16;
     layout.stride =
         (static_cast<int>(divide_up(std::max(x.count * size - skew, 0), 128)) * 128 + skew) / size;
     const bool keeps_all_busy = Index{layout.rows} * blocks <= 2 * rows;
@@ -43,99 +56,65 @@ inline Layout choose_layout(const CudaBackend& backend, const DenseColumns& x, I
   }
 }
 
-/// Where its thread stands in a walk of items i * length + j, which all threads take in step.
-struct Walk {
-  int i;
-  int j;
-  int i_step;
-  int j_step;
-  int length;
-
-  __device__ explicit Walk(int along)
-      : i(threadIdx.x / along),
-        j(threadIdx.x % along),
-        i_step(threads / along),
-        j_step(threads % along),
-        length(along) {}
-
-  template <class F>
-  __device__ void for_each(int count, const F& f) const {
-    for (int a = i, b = j; a < count;) {
-      f(a, b);
-      a += i_step + (b + j_step >= length);
-      b += j_step - (b + j_step >= length ? length : 0);
-    }
-  }
-};
-
 /// `Owned` is the most columns that a thread sums.
 template <class T, int Owned>
 class Tile {
  public:
-  __device__ Tile(const DenseColumns& x, const Layout& layout) : x_(x), layout_(layout) {}
-
-  __device__ static T* values() {
-    extern __shared__ double2 linear_tile[];
-    return reinterpret_cast<T*>(linear_tile);
+  __device__ Tile(const DenseColumns& x, const Layout& layout, const double* coefficients)
+      : x_(x), layout_(layout), coefficients_(coefficients) {
+#pragma unroll
+    for (int k = 0; k < Owned; ++k) {
+      centres_[k] = k < owned_ ? x.centres[column_ + k * threads] : 0;
+      own_coefficients_[k] = k < owned_ && coefficients != nullptr ? coefficients[column_ + k * threads] : 0;
+    }
   }
 
-  /// Starts copying the rows, which are at most the layout's.
-  __device__ void request(const RowSet& rows) const {
-    if (x_.count == 0) return;
-    const auto count = static_cast<int>(rows.count);
-    const auto* source = static_cast<const T*>(x_.values.data);
-    const auto along_rows = [&]<int Bytes>() {
-      constexpr int piece = Bytes / sizeof(T);
-      Walk(x_.count / piece).for_each(count, [&](int i, int j) {
-        __pipeline_memcpy_async(values() + i * layout_.stride + j * piece,
-                                source + rows[i] * x_.row_stride + j * piece, Bytes);
-      });
-    };
-    if (x_.column_stride != 1) {
-      Walk(count).for_each(x_.count, [&](int j, int i) {
-        __pipeline_memcpy_async(values() + i * layout_.stride + j,
-                                source + rows[i] * x_.row_stride + j * x_.column_stride, sizeof(T));
-      });
-    } else if (layout_.piece_bytes == 16) {
-      along_rows.template operator()<16>();
-    } else if (layout_.piece_bytes == 8) {
-      along_rows.template operator()<8>();
-    } else {
-      along_rows.template operator()<sizeof(T)>();
+  /// Calls f(first place, count) for every gridDim.x-th tile of the rows. It must await() the tile, and leave
+  /// it behind a barrier.
+  template <class F>
+  __device__ void for_each(const RowSet& rows, const F& f) const {
+    for (Index first = Index{blockIdx.x} * layout_.rows; first < rows.count;
+         first += Index{gridDim.x} * layout_.rows) {
+      const auto count = static_cast<int>(lesser<Index>(layout_.rows, rows.count - first));
+      request(rows.slice(first, count), count);
+      f(first, count);
     }
-    __pipeline_commit();
   }
 
   __device__ static void await() {
+    __pipeline_commit();
     __pipeline_wait_prior(0);
     __syncthreads();
   }
 
   /// Thread i gets row i's product. `room` is a double for each thread.
-  __device__ double multiply(const double* coefficients, int count, double* room) const {
-    const int across = layout_.row_threads();
+  __device__ double multiply(int count, double* room) const {
+    const int across = Owned > 1 ? threads : layout_.row_threads();
     const int along = threadIdx.x & (across - 1);
     const int groups = layout_.rows / row_group;
-    const int first = threadIdx.x / across;
-    const T* rows[row_group];
-    double dots[row_group] = {};
-    for (int i = 0; i < row_group; ++i)
-      rows[i] = values() + min(first + i * groups, count - 1) * layout_.stride;
-#pragma unroll 2
-    for (int j = along; j < x_.count; j += across) {
-      const double coefficient = __ldg(coefficients + j);
-      const double centre = __ldg(x_.centres + j);
-      for (int i = 0; i < row_group; ++i) dots[i] = fma(rows[i][j] - centre, coefficient, dots[i]);
+    for (int first = threadIdx.x / across; first < groups; first += threads / across) {
+      const T* rows[row_group];
+      double dots[row_group] = {};
+      for (int i = 0; i < row_group; ++i)
+        rows[i] = values() + min(first + i * groups, count - 1) * layout_.stride;
+      const auto add = [&](int j, double centre, double coefficient) {
+        for (int i = 0; i < row_group; ++i) dots[i] = fma(rows[i][j] - centre, coefficient, dots[i]);
+      };
+      if constexpr (Owned > 1) {
+#pragma unroll
+        for (int k = 0; k < Owned; ++k) {
+          if (k >= owned_) break;
+          add(threadIdx.x + k * threads, centres_[k], own_coefficients_[k]);
+        }
+      } else {
+#pragma unroll 4
+        for (int j = along; j < x_.count; j += across)
+          add(j, __ldg(x_.centres + j), __ldg(coefficients_ + j));
+      }
+      const double dot = add_across(dots, min(across, warp_size));
+      if (along % warp_size < row_group)
+        room[along / warp_size * layout_.rows + first + along % row_group * groups] = dot;
     }
-    // Two exchanges leave each lane with one of the four rows, and the rest add that row's parts.
-    const int lane = lane_index();
-    const auto exchange = [&](double first_row, double second_row, int bit) {
-      return (lane & bit ? second_row : first_row) + shuffle(lane & bit ? first_row : second_row, lane ^ bit);
-    };
-    double dot = exchange(exchange(dots[0], dots[1], 1), exchange(dots[2], dots[3], 1), 2);
-    for (int bit = row_group; bit < min(across, warp_size); bit *= 2) dot += shuffle(dot, lane ^ bit);
-    if (along % warp_size < row_group)
-      room[along / warp_size * layout_.rows + first + lane % row_group * groups] = dot;
     __syncthreads();
     double total = 0;
     for (int warp = 0; warp * warp_size < across && threadIdx.x < count; ++warp)
@@ -143,20 +122,29 @@ class Tile {
     return total;
   }
 
-  /// Calls add(k, factor, centred value) for this thread's k-th column. Where columns are few, several
-  /// threads share the rows of each.
+  /// Calls add(k, factor, centred value) for each row of this thread's k-th column.
   template <class Add>
   __device__ void down_columns(const double* factors, int count, const Add& add) const {
-    const int first = threadIdx.x / span();
-    if (first >= slices()) return;
+    const T* own = values() + column_;
+    if constexpr (Owned == 1) {
+      const int step = slices_ * layout_.stride;
+      own += slice_ * layout_.stride;
+#pragma unroll 8
+      for (int i = slice_; i < count; i += slices_, own += step) add(0, factors[i], *own - centres_[0]);
+    } else {
+      for (int first = 0; first < count; first += row_group) {
+        const T* rows[row_group];
+        double group[row_group];
+        for (int i = 0; i < row_group; ++i) {
+          rows[i] = own + min(first + i, count - 1) * layout_.stride;
+          group[i] = first + i < count ? factors[first + i] : 0;
+        }
 #pragma unroll
-    for (int k = 0; k < Owned; ++k) {
-      const int j = threadIdx.x - first * span() + k * threads;
-      if (j >= x_.count) break;
-      const double centre = __ldg(x_.centres + j);
-#pragma unroll 4
-      for (int i = first; i < count; i += slices())
-        add(k, factors[i], values()[i * layout_.stride + j] - centre);
+        for (int k = 0; k < Owned; ++k) {
+          if (k >= owned_) break;
+          for (int i = 0; i < row_group; ++i) add(k, group[i], rows[i][k * threads] - centres_[k]);
+        }
+      }
     }
   }
 
@@ -171,17 +159,64 @@ class Tile {
       const int j = threadIdx.x + k * threads;
       if (j >= x_.count) break;
       double total = sums[k];
-      for (int slice = 1; slice < slices(); ++slice) total += room[slice * span() + j];
+      for (int slice = 1; slice < slices_; ++slice) total += room[slice * x_.count + j];
       out[j] = total;
     }
   }
 
  private:
-  [[nodiscard]] __device__ int span() const { return max(1, min(x_.count, threads)); }
-  [[nodiscard]] __device__ int slices() const { return threads / span(); }
+  __device__ static T* values() {
+    extern __shared__ double2 linear_tile[];
+    return reinterpret_cast<T*>(linear_tile);
+  }
+
+  template <int Bytes>
+  __device__ void request_rows(const RowSet& rows, int count) const {
+    constexpr int piece = Bytes / sizeof(T);
+    const int first = (threadIdx.x & ((1 << layout_.copy_shift) - 1)) * piece;
+    const int step = piece << layout_.copy_shift;
+    for (int i = threadIdx.x >> layout_.copy_shift; i < count; i += threads >> layout_.copy_shift) {
+      const T* source = static_cast<const T*>(x_.values.data) + rows[i] * x_.row_stride;
+      T* out = values() + i * layout_.stride;
+#pragma unroll 1
+      for (int j = first; j < x_.count; j += step) __pipeline_memcpy_async(out + j, source + j, Bytes);
+    }
+  }
+
+  __device__ void request(const RowSet& rows, int count) const {
+    if (x_.column_stride == 1) {
+      if (layout_.piece_bytes == 16) return request_rows<16>(rows, count);
+      return layout_.piece_bytes == 8 ? request_rows<8>(rows, count) : request_rows<sizeof(T)>(rows, count);
+    }
+    const int i = threadIdx.x & (layout_.rows - 1);
+    if (i >= count) return;
+    const T* source = static_cast<const T*>(x_.values.data) + rows[i] * x_.row_stride;
+    for (int j = threadIdx.x / layout_.rows; j < x_.count; j += threads / layout_.rows)
+      __pipeline_memcpy_async(values() + i * layout_.stride + j, source + j * x_.column_stride, sizeof(T));
+  }
+
+  /// Adds four rows' products over `sharers` neighbouring lanes. Each lane gets that of row lane % 4.
+  __device__ static double add_across(const double (&dots)[row_group], int sharers) {
+    const int lane = lane_index();
+    const auto exchange = [&](double first_row, double second_row, int bit) {
+      return (lane & bit ? second_row : first_row) + shuffle(lane & bit ? first_row : second_row, lane ^ bit);
+    };
+    double dot = exchange(exchange(dots[0], dots[1], 1), exchange(dots[2], dots[3], 1), 2);
+    for (int bit = row_group; bit < sharers; bit *= 2) dot += shuffle(dot, lane ^ bit);
+    return dot;
+  }
 
   const DenseColumns& x_;
   const Layout& layout_;
+  const double* coefficients_;
+  // Where columns are few, each has several threads, which take slices of its rows. A spare thread's slice is
+  // past the last row.
+  int slices_ = Owned > 1 ? 1 : threads / max(x_.count, 1);
+  int slice_ = Owned > 1 ? 0 : threadIdx.x < slices_* x_.count ? threadIdx.x / x_.count : threads;
+  int column_ = Owned > 1 ? threadIdx.x : threadIdx.x % max(x_.count, 1);
+  int owned_ = (x_.count - column_ + threads - 1) / threads;
+  double centres_[Owned] = {};
+  double own_coefficients_[Owned] = {};
 };
 
 }  // namespace lockstep::ops::cuda::linear

@@ -62,6 +62,9 @@ std::string heading(const Model& model) {
   if (options.family == Family::negative_binomial) text += concat(" with theta ", rounded(options.theta, 7));
   if (options.family == Family::tweedie) text += concat(" with power ", options.power);
   text += concat(", ", link_name(options), " link, ", model.report.rows, " rows");
+  if (model.statistics && options.weighting == Weighting::precision) text += " with weights as precisions";
+  if (model.statistics && model.statistics->observations != static_cast<double>(model.report.rows))
+    text += " with weights as frequencies";
   if (!target.name.empty()) text += concat(", target ", target.name);
   if (target.categorical && model.outputs() == 1) text += concat(", positive class ", target.levels[1]);
   if (options.l1 + options.l2 > 0)

@@ -87,6 +87,11 @@ ops::RowLoss row_loss(const Options& options, const ops::Labelled& y, Index outp
   return {y, static_cast<int>(outputs), {family, options.link, power, options.theta}};
 }
 
+bool can_leave_range(const Options& options) {
+  if (options.family == Family::binomial) return options.link == Link::log;
+  return options.family != Family::gaussian && options.link != links_of(options.family)[0];
+}
+
 bool has_dispersion(Family family) {
   using enum Family;
   return family == gaussian || family == gamma || family == inverse_gaussian || family == tweedie;

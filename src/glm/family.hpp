@@ -16,6 +16,9 @@ void settle_family(Runtime& runtime, const Values& y, Options& options, Field& t
 linear::LabelRange label_range(const Options& options);
 ops::RowLoss row_loss(const Options& options, const ops::Labelled& y, Index outputs);
 
+/// Whether some margins give means that the family cannot have.
+bool can_leave_range(const Options& options);
+
 /// Whether the variance has a factor that the data must give.
 bool has_dispersion(Family family);
 

@@ -100,6 +100,14 @@ void fit_once(const Problem& problem, const linear::Vector& start, Model& model)
   model.coefficients = problem.coefficients(fitter.solver().here().point, options.l1 + options.l2 > 0);
   if (model.statistics && model.statistics->separation != Separation::none) model.report.stop_reason = reason;
   problem.monitor.finish(reason, "the fit");
+  if (reason != StopReason::stalled || (model.statistics && model.statistics->separation != Separation::none))
+    return;
+  model.statistics.reset();
+  if (can_leave_range(options)) {
+    model.report.warnings.push_back(concat("under the ", link_name(options),
+                                           " link, some mean has probably reached the edge of its range, "
+                                           "where the fit stops; the default link has no edge"));
+  }
 }
 
 void fit_on(Runtime& runtime, const Dataset& data, const Options& options, const FitExtras& extras,
@@ -119,6 +127,7 @@ void fit_on(Runtime& runtime, const Dataset& data, const Options& options, const
   linear::Training training(runtime, reader, model.schema, label_range(model.options), data, extras.offsets,
                             options.missing);
   check_labels(training, model);
+  if (options.intercept) training.make_off_centre_columns_dense();
   model.term_means = training.term_means();
   model.report = {StopReason::converged, static_cast<Index>(training.summary.rows), 0, {}, training.warnings};
   if (options.weighting == Weighting::automatic) {

@@ -13,6 +13,7 @@ namespace {
 /// Beyond this the negative binomial is the Poisson, to within the precision of its score.
 constexpr double largest_theta = 1e6;
 constexpr double least_theta = 1e-8;
+constexpr double least_tolerance = 2e-13;
 
 ops::RowLoss first_rule(const Problem& problem) {
   ops::RowLoss rule = row_loss(problem.options, problem.training.observations.view(), problem.basis.outputs);
@@ -94,6 +95,9 @@ NullFit::NullFit(const Problem& problem, const ops::RowLoss& rule, const ops::Ro
     here = solver.here().loss;
     if (solver.steps() == 0) break;
   }
+  if (!std::isfinite(yardstick.slope))
+    fail(ErrorCode::invalid_data,
+         "the loss overflows with the intercept alone: the offsets are too extreme for this link");
   point.segment(problem.basis.intercept(), rule.outputs) = intercepts;
   value = in_range ? here.value : ops::infinity;
   deviance = in_range ? yardstick.deviance : ops::not_a_number;
@@ -169,12 +173,40 @@ double Fitter::best_theta() const {
   return std::exp(b);
 }
 
+double Fitter::fitting_tolerance(const linear::Penalty& penalty) const {
+  const Options& options = problem_.options;
+  const linear::Position& here = solver_.here();
+  double tolerance = options.tolerance;
+  // Where the inputs explain nearly all, the null model's residuals would hide errors that are large beside
+  // the fit's.
+  if (options.family != Family::binomial && options.family != Family::multinomial) {
+    const double slope = loss_.rule.is_quadratic() ? std::sqrt(deviance() / loss_.weight)
+                                                   : linear::Yardstick::at(loss_, here.loss, 0).slope;
+    tolerance = std::min(tolerance, std::max(tolerance * 4 * slope / null_.yardstick.slope, least_tolerance));
+  }
+  // With more terms than rows, only the ridge decides many directions, and a small gradient says little about
+  // those.
+  if (penalty.is_smooth() && penalty.l2.maxCoeff() > 0 &&
+      loss_.rows.count * loss_.basis.outputs < std::ssize(loss_.basis.free)) {
+    const double excess = solver_.ridge_gap(here.gradient) /
+                          (options.tolerance * (deviance() / (2 * loss_.weight) + penalty.value(here.point)));
+    if (excess > 1) tolerance = std::min(tolerance, here.residual / (2 * std::sqrt(excess)));
+  }
+  return tolerance;
+}
+
 StopReason Fitter::solve(const linear::Penalty& penalty, double repeats) {
   const Options& options = problem_.options;
-  const linear::Goal goal{options.tolerance, options.max_iterations,
-                          [&](double residual) { return problem_.monitor.step(residual); }, false, repeats};
+  linear::Goal goal{options.tolerance, options.max_iterations,
+                    [&](double residual) { return problem_.monitor.step(residual); }, false, repeats};
   solver_.set_penalty(penalty);
   StopReason reason = solver_.minimise(goal);
+  while (reason == StopReason::converged) {
+    const double tolerance = fitting_tolerance(penalty);
+    if (solver_.here().residual <= tolerance || tolerance >= goal.tolerance) break;
+    goal.tolerance = tolerance;
+    reason = solver_.minimise(goal);
+  }
   if (options.family != Family::negative_binomial || options.theta > 0) return reason;
 
   // Theta and the coefficients are orthogonal, so taking them in turn soon settles.

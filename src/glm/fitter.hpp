@@ -48,6 +48,8 @@ class Fitter {
  private:
   [[nodiscard]] linear::Vector point_in_range();
   [[nodiscard]] double best_theta() const;
+  /// The options' tolerance, or a smaller one where the fit so far shows that to be too loose.
+  [[nodiscard]] double fitting_tolerance(const linear::Penalty& penalty) const;
 
   const Problem& problem_;
   ops::LabelSummary summary_;

@@ -34,8 +34,12 @@ template <class Record>
 Index follow(const Problem& problem, Fitter& fitter, const std::vector<PathStep>& path,
              const std::string& where, const Record& record) {
   for (Index i = 0; i < std::ssize(path); ++i) {
-    const StopReason reason =
-        fitter.solve(problem.penalty(path[i].l1, path[i].l2), static_cast<double>(std::ssize(path) - i));
+    linear::Penalty penalty = problem.penalty(path[i].l1, path[i].l2);
+    // A class that a fold lacks would have no finite intercept.
+    const bool is_fold = fitter.loss().rows.picks != nullptr;
+    if (is_fold && fitter.loss().rule.likelihood.link == Link::logit)
+      penalty.l2.segment(problem.basis.intercept(), problem.basis.outputs) = 1e-10;
+    const StopReason reason = fitter.solve(penalty, static_cast<double>(std::ssize(path) - i));
     problem.monitor.finish(reason, concat("step ", i, " of the path", where));
     record(i);
     if (reason == StopReason::cancelled) return i + 1;
@@ -112,7 +116,13 @@ void fit_path(const Problem& problem, Model& model) {
     model.null_deviance = fitter.null().deviance;
   }
   if (options.folds > 0) cross_validate(problem, path);
-  take_step(model, chosen_step(path, options.choose));
+  const Index chosen = chosen_step(path, options.choose);
+  take_step(model, chosen);
+  if (chosen > 0 && chosen + 1 == std::ssize(path) &&
+      path[chosen].held_out < (1 - 1e-4) * path[chosen - 1].held_out)
+    model.report.warnings.emplace_back(
+        "the held-out deviance is still falling at the path's end; lower path_ratio, or set standardise if "
+        "the columns' units differ");
 }
 
 void take_step(Model& model, Index step) {

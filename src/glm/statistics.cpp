@@ -1,6 +1,7 @@
 #include "glm/statistics.hpp"
 
 #include "glm/family.hpp"
+#include "glm/separation.hpp"
 #include "linear/fetch.hpp"
 #include "ops/linear.hpp"
 
@@ -12,46 +13,40 @@ namespace {
 
 struct Polished {
   const linear::Hessian* hessian = nullptr;
-  Vector runaway;  ///< The latest step, where steps do not shrink. Otherwise empty.
+  bool settled = true;
+  std::vector<bool> unbounded{};  ///< See find_unbounded.
 };
 
 /// Near an optimum Newton's steps vanish quadratically. Where the data is separated there is none, and
 /// however small the gradient becomes, each step moves some margins by about 1.
 Polished polish(Fitter& fitter) {
-  constexpr int most_hessians = 6;
-  constexpr double settled = 3e-7;
-  constexpr double running = 0.01;
+  constexpr int most_hessians = 60;
+  constexpr int rounds_between_checks = 5;
+  constexpr double small_change = 3e-7;
   linear::Loss& loss = fitter.loss();
   linear::Solver& solver = fitter.solver();
   const Link link = loss.rule.likelihood.link;
   const bool has_units =
       link == Link::identity || link == Link::sqrt || link == Link::inverse || link == Link::inverse_squared;
-  Polished result;
-  for (int round = 0; round < most_hessians; ++round) {
-    result = {&solver.fix_exact_hessian(), {}};
-    const Vector before = solver.here().point;
-    if (!solver.polish()) break;
-    const ops::StepSize size = linear::fetch<ops::MeasureStep>(
-        loss.basis.runtime, ops::FittedRows{loss.rule, loss.rows, loss.margins()}, loss.earlier_margins());
-    if (size.change > running && !has_units) result.runaway = solver.here().point - before;
-    if (size.change > settled * (has_units ? size.margin : 1)) continue;
-    solver.polish();
-    break;
+  const double null_loss = fitter.null().yardstick.deviance / loss.weight;
+  Polished result{nullptr, false};
+  for (int round = 1; round <= most_hessians && !result.settled && result.unbounded.empty(); ++round) {
+    result.hessian = &solver.fix_exact_hessian();
+    const double residual = solver.here().residual;
+    result.settled = !solver.polish();
+    if (!result.settled) {
+      const ops::StepSize size = linear::fetch<ops::MeasureStep>(
+          loss.basis.runtime, ops::FittedRows{loss.rule, loss.rows, loss.margins()}, loss.earlier_margins());
+      const double change = size.change / (has_units ? size.margin : 1);
+      // Small steps that gain nothing are rounding.
+      result.settled = change <= small_change || (change < 1e-3 && solver.here().residual > 0.9 * residual);
+      if (result.settled) solver.polish();
+    }
+    if (link != Link::identity && link != Link::sqrt &&
+        (result.settled || round % rounds_between_checks == 0))
+      result.unbounded = find_unbounded(loss, null_loss);
   }
   return result;
-}
-
-/// Makes each row of `matrix` one coefficient's, from one free coordinate's.
-void leave_basis(const linear::Basis& basis, Eigen::Ref<Eigen::MatrixXd> matrix) {
-  std::vector<Index> intercepts(basis.outputs, -1);
-  for (Index i = 0; i < matrix.rows(); ++i) {
-    const Index column = basis.free[i] / basis.outputs;
-    const Index output = basis.free[i] % basis.outputs;
-    matrix.row(i) *= basis.scales[basis.free[i]];
-    if (column == basis.x.ones()) intercepts[output] = i;
-    if (column < basis.x.ones() && intercepts[output] >= 0)
-      matrix.row(intercepts[output]) -= basis.centres[column] * matrix.row(i);
-  }
 }
 
 /// The diagonal of bread meat bread', where the meat is the sum of the outer products of the rows' scores.
@@ -96,12 +91,11 @@ void find_errors(const linear::Loss& loss, const linear::Hessian& hessian, bool 
                  double score_squares, Statistics& out) {
   const linear::Basis& basis = loss.basis;
   const Index order = std::ssize(basis.free);
-  Eigen::MatrixXd inverse = Eigen::MatrixXd::Identity(order, order) / loss.weight;
-  hessian.cholesky().solve(inverse);
-  leave_basis(basis, inverse);
+  Eigen::MatrixXd inverse = hessian.cholesky().inverse() / loss.weight;
+  basis.leave(inverse);
   const Vector robust = sandwich(loss, inverse, frequencies, score_squares);
   inverse.transposeInPlace();
-  leave_basis(basis, inverse);
+  basis.leave(inverse);
 
   const std::vector<Index> places = coefficient_places(basis);
   const auto size = std::ssize(out.standard_errors.values());
@@ -114,20 +108,16 @@ void find_errors(const linear::Loss& loss, const linear::Hessian& hessian, bool 
   }
 }
 
-void report_separation(const linear::Basis& basis, const Vector& runaway, Model& model) {
+void report_separation(const linear::Basis& basis, const std::vector<bool>& unbounded, Model& model) {
   constexpr std::size_t most_named = 8;
   Statistics& out = model.statistics.value();
-  const bool complete = model.schema.target.categorical && model.deviance < 1e-6 * model.null_deviance;
+  const bool complete =
+      model.schema.target.categorical && model.deviance < 1e-3 * model.null_deviance / out.observations;
   out.separation = complete ? Separation::complete : Separation::quasi;
-  // The intercept's own step is the one at the origin, and not at the centres.
-  Vector sizes = runaway.abs();
-  const Matrix<double> step = basis.coefficients(runaway);
-  for (int k = 0; k < basis.outputs; ++k) sizes[basis.intercept(k)] = std::abs(step(0, k));
-  const double least = 1e-4 * runaway.abs().maxCoeff();
   const std::vector<std::string> names = term_names(model.schema);
   std::vector<std::string> named;
   for (Index i = 0; const Index place : coefficient_places(basis)) {
-    if (sizes[basis.free[i++]] <= least && !complete) continue;
+    if (!unbounded[i++]) continue;
     out.standard_errors.data()[place] = out.robust_errors.data()[place] = ops::not_a_number;
     const std::string name = concat("'", names[place / basis.outputs], "'");
     if (named.size() < most_named && (named.empty() || named.back() != name)) named.push_back(name);
@@ -179,13 +169,14 @@ StopReason find_statistics(const Problem& problem, Fitter& fitter, StopReason re
   out.robust_errors = out.standard_errors;
   if (polished.hessian != nullptr)
     find_errors(loss, *polished.hessian, frequencies, frequencies ? squares : reweighted_squares, out);
-  if (polished.runaway.size() > 0) {
-    report_separation(loss.basis, polished.runaway, model);
+  if (!polished.unbounded.empty()) {
+    report_separation(loss.basis, polished.unbounded, model);
     return StopReason::stalled;
   }
-  return fitter.solver().here().residual <= problem.options.tolerance ? StopReason::converged
-         : reason == StopReason::converged                            ? StopReason::stalled
-                                                                      : reason;
+  return polished.settled && fitter.solver().here().residual <= problem.options.tolerance
+             ? StopReason::converged
+         : reason == StopReason::converged ? StopReason::stalled
+                                           : reason;
 }
 
 }  // namespace lockstep::glm

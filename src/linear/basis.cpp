@@ -34,6 +34,7 @@ Basis::Basis(Training& training, int output_count, bool centred)
   centres = Vector::Zero(x.dense.count);
   if (centred) {
     centres = means.head(x.dense.count);
+    for (const auto& [column, middle] : training.moments.bulks) centres[column] = middle;
     sparse_means.tail(x.sparse.count) = means.tail(x.sparse.count);
     squares = squares.max(least_sparse_variance * sparse_means.square());
     training.design.centre(centres.data());
@@ -42,6 +43,7 @@ Basis::Basis(Training& training, int output_count, bool centred)
   } else {
     squares += means.square();
   }
+  for (const auto& bulk : training.moments.bulks) outlying.push_back(bulk.first);
   largest = training.design.largest();
   squares[x.ones()] = 1;
   const Vector inverse_spreads = (squares > 0).select(squares.rsqrt(), 1.0);
@@ -94,6 +96,20 @@ void Basis::remove_drift(Vector& gradient, double times) const {
   for (int k = 0; k < outputs; ++k) {
     const double of_intercept = times * gradient[intercept(k)];
     for (Index i = intercept(k) + outputs; i < size(); i += outputs) gradient[i] -= drifts[i] * of_intercept;
+  }
+}
+
+void Basis::leave(Eigen::MatrixXd& matrix) const {
+  // Intercepts come first among the free coordinates.
+  std::vector<Index> intercepts(outputs, -1);
+  for (Index j = 0; j < matrix.cols(); ++j) {
+    for (Index i = 0; i < matrix.rows(); ++i) {
+      const int column = free[i] / outputs;
+      Index& own = intercepts[free[i] - column * outputs];
+      matrix(i, j) *= scales[free[i]];
+      if (column == x.ones()) own = i;
+      if (column < x.ones() && own >= 0) matrix(own, j) -= centres[column] * matrix(i, j);
+    }
   }
 }
 

@@ -33,6 +33,8 @@ struct Basis {
   /// Moves the intercepts so that a step in the other coordinates leaves the mean margin as it was.
   void balance(const Vector& step, Vector& out) const;
 
+  /// Makes each row of the matrix a coefficient's, from a free coordinate's.
+  void leave(Eigen::MatrixXd& matrix) const;
   /// A row for each term, and a column for each output.
   [[nodiscard]] Matrix<double> coefficients(const Vector& point) const;
   [[nodiscard]] Vector point(const Matrix<double>& coefficients) const;
@@ -47,6 +49,7 @@ struct Basis {
   Vector centres;                   ///< Of the dense columns.
   Vector scales;                    ///< One over each coordinate's spread.
   Vector drifts;                    ///< The scaled means of sparse columns, which are not centred.
+  Coordinates outlying;             ///< The columns of Moments::bulks, which are centred there.
   Array<double> column_scales;
 };
 

@@ -13,14 +13,15 @@ struct Costs::Rates {
   double rough_product;
   double pivot;  ///< The wait for each column of a factor.
   double factor_product;
+  double least_side;  ///< A narrower product takes as long as one of this width.
   Index most_order;
 };
 
 namespace {
 
 // Measured on two Zen 3 cores, and on an H200, where a symmetric product is made whole.
-constexpr Costs::Rates cpu_rates{1e-6, 4e-11, 4e-9, 1.5e-9, 1.2e-9, 3.5e-11, 1.8e-11, 2e-8, 8e-11, 4096};
-constexpr Costs::Rates gpu_rates{3e-5, 2.5e-13, 2e-11, 2e-11, 2e-11, 9e-14, 1.5e-14, 1e-6, 2e-13, 8192};
+constexpr Costs::Rates cpu_rates{5e-6, 4e-11, 4e-9, 1.5e-9, 1.2e-9, 3.5e-11, 1.8e-11, 2e-8, 8e-11, 24, 4096};
+constexpr Costs::Rates gpu_rates{3e-5, 2.5e-13, 2e-11, 2e-11, 2e-11, 9e-14, 1.5e-14, 1e-6, 2e-13, 160, 8192};
 constexpr double host_coordinate = 3e-8;
 
 }  // namespace
@@ -50,10 +51,10 @@ double Costs::gram_row(const Coordinates& coordinates, bool rough) const {
       entries += drift > 0 ? drift / (1 + drift) : static_cast<double>(x.sparse.per_row) / x.sparse.count;
     }
   }
-  return dense * ((dense + 32) / 2 * (rough ? rates_.rough_product : rates_.product) +
-                  (rough ? 12 : 20) * rates_.byte) +
-         entries * (entries / 2 + dense) * rates_.scattered_add + x.sparse.per_row * rates_.entry +
-         basis_.outputs * rates_.row;
+  const double side = dense + rates_.least_side;
+  return side * side / 2 * (rough ? rates_.rough_product : rates_.product) +
+         dense * (rough ? 12 : 20) * rates_.byte + entries * (entries / 2 + dense) * rates_.scattered_add +
+         x.sparse.per_row * rates_.entry + basis_.outputs * rates_.row;
 }
 
 double Costs::factor(Index order) const {

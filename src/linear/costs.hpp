@@ -13,7 +13,7 @@ class Costs {
   /// A pass, with the solver's own work on it.
   [[nodiscard]] double step() const { return step_; }
   /// Whether reading the rows outweighs the fixed cost of a step many times.
-  [[nodiscard]] bool rows_dominate() const { return step_ > 12 * fixed_; }
+  [[nodiscard]] bool rows_dominate() const { return step_ > 3 * fixed_; }
   /// One row's share of a Gram.
   [[nodiscard]] double gram_row(const Coordinates& coordinates, bool rough) const;
   [[nodiscard]] double factor(Index order) const;

@@ -120,6 +120,25 @@ void Design::copy_categories(const std::vector<std::int32_t>& columns) {
   });
 }
 
+void Design::make_dense(const std::vector<std::int32_t>& columns) {
+  const auto count = static_cast<int>(columns.size());
+  for (std::int32_t& column : term_columns_) {
+    const auto copy = std::ranges::lower_bound(columns, column - 1);
+    column = copy != columns.end() && *copy == column - 1 ? static_cast<std::int32_t>(copy - columns.begin())
+                                                          : column + count;
+  }
+  ops::Rows x = reader_.view();
+  x.values = view_.sparse.values.data;
+  x.columns = arena_.upload(columns);
+  with_type(view_.sparse.values, [&]<class T>(T) {
+    T* numbers = arena_.allocate<T>(rows_ * count);
+    runtime_.run(ops::CopyNumbers<T>{x, count, numbers});
+    view_.dense = {
+        {numbers, view_.sparse.values.single}, count, count, 1, centres_ = arena_.zeros<double>(count)};
+  });
+  largest_ = nullptr;
+}
+
 void Design::centre(const double* centres) {
   runtime_.copy_in(centres_, centres, view_.dense.count * Index{sizeof(double)});
 }

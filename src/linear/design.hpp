@@ -32,6 +32,8 @@ class Design {
   };
   [[nodiscard]] const std::vector<Category>& categories() const { return categories_; }
 
+  /// Gives these ascending columns of a CSR matrix dense copies, which become their terms'.
+  void make_dense(const std::vector<std::int32_t>& columns);
   /// Sets the dense columns' centres, which begin as 0.
   void centre(const double* centres);
   /// Finds the largest size in each column, over the rows that have weight.

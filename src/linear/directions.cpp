@@ -1,7 +1,7 @@
 // The steps themselves. hessian_policy.cpp decides when to measure a Hessian.
 #include "linear/directions.hpp"
 
-#include "linear/lasso.hpp"
+#include <algorithm>
 
 namespace lockstep::linear {
 
@@ -14,6 +14,19 @@ void Directions::begin(const Penalty& penalty, const Goal& goal) {
   memory_.clear();
   residuals_.clear();
   shared_block_.reset();
+
+  // A ridge's optimum lies in the span of the rows, and steps in the ridge's own units stay there. Scaling a
+  // column leaves it, by a way that only the ridge's weak pull leads back from, so only the few widest
+  // columns are scaled.
+  const Basis& basis = loss_.basis;
+  scaled_ridge_ = ops::infinity;
+  if (!penalty.is_smooth() || loss_.rows.count * basis.outputs >= std::ssize(basis.free)) return;
+
+  Vector ridges = penalty.l2(basis.free);
+  const auto widest = ridges.begin() + (loss_.rows.count / 8 + 1) * basis.outputs;
+  if (widest >= ridges.end()) return;
+  std::nth_element(ridges.begin(), widest, ridges.end());
+  if (*widest > 0) scaled_ridge_ = *widest;
 }
 
 Vector Directions::propose(const Position& here) {
@@ -54,7 +67,8 @@ Vector Directions::divide_roughly(const Position& here, Vector gradient) const {
     gradient = shared_block_->solve(gradient);
   } else {
     basis.remove_drift(gradient);
-    gradient /= std::max(here.loss.curvature / basis.outputs, 1e-8 * yardstick_.curvature) + penalty_->l2;
+    const double curvature = std::max(here.loss.curvature / basis.outputs, 1e-20 * yardstick_.curvature);
+    gradient /= curvature * (penalty_->l2 * (1 / scaled_ridge_)).max(1) + penalty_->l2;
     if (!penalty_->is_smooth())
       gradient = (here.point != 0 || here.violations > 0 || penalty_->l1 == 0).select(gradient, 0.0);
     for_each_reference([](auto classes) { classes -= double{classes[0]}; });
@@ -86,42 +100,33 @@ Vector Directions::quasi_newton(const Position& here, Vector gradient) {
 }
 
 Vector Directions::proximal_newton(const Position& here) {
-  if (host_hessian_.size() == 0) host_hessian_ = hessian_->to_host(yardstick_.curvature);
+  if (!lasso_) lasso_.emplace(hessian_->to_host(yardstick_.curvature));
   const Coordinates& own = hessian_->coordinates();
   const bool is_exact = loss_.rule.is_quadratic() && hessian_->exact();
   const double wanted = std::max(goal_.tolerance / 8, is_exact ? 0 : here.residual / 300);
-  const Vector tolerances = wanted * yardstick_.slope * (1 + penalty_->l2(own) / yardstick_.curvature).sqrt();
+  const Vector tolerances = wanted / here.test_scales(own);
   Vector step = Vector::Zero(here.point.size());
-  step(own) = minimise_lasso(
-                  {host_hessian_, penalty_->l2(own), penalty_->l1(own), here.point(own), here.gradient(own)},
-                  tolerances) -
+  step(own) = lasso_->minimise({penalty_->l2(own), penalty_->l1(own), here.point(own), here.gradient(own)},
+                               tolerances) -
               here.point(own);
   return step;
 }
 
 std::optional<Vector> Directions::exact_change(const Vector& step) const {
-  if (host_hessian_.size() == 0 || !loss_.rule.is_quadratic() || !hessian_->exact() ||
+  if (!lasso_ || !loss_.rule.is_quadratic() || !hessian_->exact() ||
       hessian_->coordinates().size() < loss_.basis.free.size()) {
     return std::nullopt;
   }
   Vector change = Vector::Zero(step.size());
-  change(hessian_->coordinates()) = host_hessian_ * step(hessian_->coordinates()).matrix();
+  change(hessian_->coordinates()) = lasso_->change_over(step(hessian_->coordinates()));
   return change;
 }
 
 void Directions::learn(const Vector& step, const Vector& change) {
   if (hessian_ && loss_.rule.is_quadratic() && hessian_->exact()) return;
-  if (host_hessian_.size() > 0) {
-    const Eigen::VectorXd s = step(hessian_->coordinates());
-    const Eigen::VectorXd y = change(hessian_->coordinates());
-    const Eigen::VectorXd expected = host_hessian_ * s;
-    if (!(s.dot(y) > 1e-3 * s.dot(expected) && s.dot(expected) > 0)) return;
-    host_hessian_.noalias() += y * (y / s.dot(y)).transpose();
-    host_hessian_.noalias() -= expected * (expected / s.dot(expected)).transpose();
-    return;
-  }
+  if (lasso_) return lasso_->learn(step(hessian_->coordinates()), change(hessian_->coordinates()));
   Pair pair{step, (change + penalty_->l2 * step) * loss_.basis.mask, 0};
-  if (penalty_->is_smooth() && !memory_.empty() && !getenv("NOCG")) {
+  if (penalty_->is_smooth() && !memory_.empty()) {
     // Measured from the least point on the previous line, the steps of a quadratic are conjugate, as if each
     // had had an exact search.
     pair.step += latest_share_ * memory_.back().step;

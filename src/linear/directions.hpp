@@ -4,6 +4,7 @@
 
 #include "linear/costs.hpp"
 #include "linear/hessian.hpp"
+#include "linear/lasso.hpp"
 
 namespace lockstep::linear {
 
@@ -20,8 +21,9 @@ struct Goal {
 struct Position {
   Vector point;
   Evaluation loss;
-  Vector gradient;    ///< Of all but the lasso, and 0 where a coordinate is held.
-  Vector violations;  ///< What the tolerance bounds.
+  Vector gradient;     ///< Of all but the lasso, and 0 where a coordinate is held.
+  Vector test_scales;  ///< Turn gradients into violations.
+  Vector violations;   ///< What the tolerance bounds.
   double residual = ops::infinity;
 };
 
@@ -81,8 +83,11 @@ class Directions {
   bool factored_ = false;
   bool fixed_ = false;
   bool must_measure_ = false;
-  Eigen::MatrixXd host_hessian_;  ///< Under a lasso, with BFGS's corrections.
+  std::optional<LassoModel> lasso_;
   std::deque<Pair> memory_;
+  /// Where terms outnumber rows, the ridge beyond which a column is not scaled by its spread. Otherwise
+  /// infinite.
+  double scaled_ridge_ = ops::infinity;
   double latest_share_ = 0;        ///< Of the newest pair, in the latest proposal.
   int measured_ = 0;               ///< Hessians for this penalty.
   double unpaid_steps_ = 0;        ///< Steps since the latest Hessian, for any penalty.

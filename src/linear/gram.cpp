@@ -152,6 +152,12 @@ void Cholesky::solve(Eigen::Ref<Eigen::MatrixXd> sides) const {
   runtime_->backend().download(sides.data(), values.data(), sides.size() * Index{sizeof(double)});
 }
 
+Eigen::MatrixXd Cholesky::inverse() const {
+  Eigen::MatrixXd matrix = Eigen::MatrixXd::Identity(order_, order_);
+  solve(matrix);
+  return matrix;
+}
+
 Vector Cholesky::pivots() const {
   if (order_ <= small_order) return host_factor_.diagonal().array().square();
   const Array<double> diagonal = runtime_->allocate<double>(order_);

@@ -47,6 +47,7 @@ class Cholesky {
   [[nodiscard]] bool exists() const { return exists_; }
   /// Solves, in place, for each column.
   void solve(Eigen::Ref<Eigen::MatrixXd> sides) const;
+  [[nodiscard]] Eigen::MatrixXd inverse() const;
   /// What is left of each diagonal entry once the earlier coordinates have explained what they can.
   [[nodiscard]] Vector pivots() const;
 

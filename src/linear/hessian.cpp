@@ -11,7 +11,7 @@ namespace {
 // curvature.
 constexpr double double_jitter = 1e-15;
 constexpr double float_jitter = 1e-6;
-constexpr double least_curvature = 1e-18;
+constexpr double least_curvature = 1e-24;
 
 }  // namespace
 

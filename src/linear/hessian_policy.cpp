@@ -84,7 +84,7 @@ void Directions::review_hessian(const Position& here) {
   }
   if (outgrown) {
     hessian_.reset();
-    host_hessian_ = {};
+    lasso_.reset();
   }
   if (hessian_ && loss_.rule.is_quadratic() && hessian_->exact() && !must_measure_) return;
   if (penalty_->is_smooth() && !costs_.can_factor(std::ssize(loss_.basis.free))) return;
@@ -102,7 +102,7 @@ void Directions::review_hessian(const Position& here) {
 void Directions::review_shared_block(const Position& here) {
   // The curvature changes most in the first steps, and a new block costs the memory.
   const std::size_t steps = residuals_.size();
-  if (shared_block_ && steps != 3 && steps != 12) return;
+  if ((shared_block_ && steps != 3 && steps != 12) || std::isfinite(scaled_ridge_)) return;
   const Basis& columns = columns_ ? *columns_ : columns_.emplace(loss_.basis.of_columns());
   const Costs costs(columns, loss_.rows.count);
   const Index order = std::ssize(columns.free);
@@ -119,7 +119,7 @@ void Directions::review_shared_block(const Position& here) {
 void Directions::measure(const Position& here, const Coordinates& coordinates, const Sampling& sampling) {
   if (!hessian_ || hessian_->coordinates() != coordinates) hessian_.emplace(loss_.basis, coordinates);
   hessian_->measure(loss_, here.loss.curvature, sampling);
-  host_hessian_ = {};
+  lasso_.reset();
   memory_.clear();
   residuals_.clear();
   factored_ = must_measure_ = false;

@@ -22,6 +22,11 @@ class Monitor {
     return !cancelled_;
   }
 
+  /// Corrects the latest step's value, once that is better known.
+  void amend(double value) {
+    if (std::vector<double>& values = report_.history[0].values; !values.empty()) values.back() = value;
+  }
+
   /// A fit of several problems has converged only if they all have. `what` names this one.
   void finish(StopReason reason, const std::string& what) {
     if (reason == StopReason::converged ||

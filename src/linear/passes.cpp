@@ -9,7 +9,7 @@ namespace lockstep::linear {
 
 Chunks::Chunks(const BackendTraits& backend, Index all_rows, Index row_bytes, Index size) {
   // A chunk stays in a CPU's last cache, and is long enough to hide a GPU's launches.
-  const Index chunk_bytes = Index{backend.is_gpu ? 192 : 6} << 20;
+  const Index chunk_bytes = Index{backend.is_gpu ? 64 : 6} << 20;
   constexpr Index least_part_rows = 256;
   // A GPU's product gives a block about 128 x 128 results, and wants two blocks for each multiprocessor.
   const Index wanted = backend.is_gpu ? Index{2} * backend.multiprocessors / ops::divide_up(size, 16'384)
@@ -44,10 +44,14 @@ Passes::Passes(Runtime& runtime, const ops::Design& x, const ops::RowSet& rows, 
   }
   constexpr Index row_work = 24;  // a row's loss, in cells
   const Index work = rows.count * (x.dense.count + row_work);
-  const Index parts = backend.is_gpu
-                          ? std::min<Index>(work / 4096, Index{3} * backend.multiprocessors)
-                          : static_cast<Index>(std::bit_floor(std::min<std::uint64_t>(work / 65'536, 128)));
-  part_count_ = static_cast<int>(std::max<Index>(1, std::min(parts, rows.count / (backend.is_gpu ? 4 : 16))));
+  // Two or three blocks share a multiprocessor, so six make whole waves.
+  const Index blocks = Index{backend.multiprocessors} * (work > (Index{1} << 26) ? 6
+                                                         : x.dense.count > 256   ? 2
+                                                                                 : 3);
+  const Index parts = backend.is_gpu ? std::min({work / 4096, blocks, rows.count / 4})
+                                     : static_cast<Index>(std::bit_floor<std::uint64_t>(
+                                           std::min({work / 65'536, Index{128}, rows.count / 60})));
+  part_count_ = static_cast<int>(std::max<Index>(1, parts));
   if (backend.is_gpu)
     panel_ = std::min(panel_, ops::widest_panel(backend.shared_bytes, x.dense.values.bytes()));
   parts_ = runtime.allocate<double>(part_count_ * (Index{2} * panel_ + ops::RowSums::size));

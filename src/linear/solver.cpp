@@ -7,6 +7,9 @@ namespace {
 
 constexpr double loose_flatness = 0.8;
 constexpr double kinked_flatness = 0.25;
+/// A likelihood may fall for ever along a step, which a hinge cannot.
+constexpr double longest_step = 8;
+constexpr double longest_hinge_step = 1e12;
 
 /// Steps without a better residual or a lower objective, after which rounding must be what is left.
 constexpr int patience = 12;
@@ -59,14 +62,20 @@ void Solver::restate(Evaluation evaluation) {
   here_.gradient *= basis.mask;
   basis.remove_drift(here_.violations);
   penalty_.add_lasso(here_.point, here_.violations);
-  here_.violations = (here_.violations.abs() - yardstick_.noise).max(0) * test_scales_;
+  here_.violations = (here_.violations.abs() - yardstick_.noise).max(0) * here_.test_scales;
   here_.residual = std::isfinite(here_.loss.value) ? here_.violations.maxCoeff() : ops::infinity;
 }
 
 void Solver::set_penalty(const Penalty& penalty) {
   penalty_ = penalty;
   // A coordinate that its ridge holds needs more gradient to move as far.
-  test_scales_ = loss_.basis.mask * (1 + penalty.l2 / yardstick_.curvature).rsqrt() / yardstick_.slope;
+  const Basis& basis = loss_.basis;
+  Vector variances = Vector::Ones(basis.size());
+  // Far rows that the model predicts well have no curvature, and leave their column far less spread than it
+  // has.
+  for (const Index column : basis.outlying)
+    variances.segment(column * basis.outputs, basis.outputs) = loss_.rule.is_quadratic() ? 1 : 1e-10;
+  here_.test_scales = basis.mask * (variances + penalty.l2 / yardstick_.curvature).rsqrt() / yardstick_.slope;
   if (here_.point.size() > 0) restate(std::move(here_.loss));
 }
 
@@ -142,16 +151,14 @@ StopReason Solver::minimise(const Goal& goal) {
   int idle = 0;
   for (Index taken = 0; here_.residual > goal.tolerance; ++taken, ++steps_) {
     if (taken == goal.max_steps) return StopReason::completed;
-    if (idle >= patience || std::isinf(here_.loss.value)) return StopReason::stalled;
+    // Without a Hessian, a slow descent can wander for a good share of its steps.
+    if (idle >= patience + (directions_.has_hessian() ? 0 : taken / 3) || std::isinf(here_.loss.value))
+      return StopReason::stalled;
     const Vector step = directions_.propose(here_);
     const bool moved =
-        advance(step, goal.kinked && directions_.has_hessian() ? kinked_flatness : loose_flatness);
+        advance(step, goal.kinked && directions_.has_hessian() ? kinked_flatness : loose_flatness,
+                loss_.rule.is_hinge ? longest_hinge_step : longest_step);
     if (!moved && !directions_.retreat()) return StopReason::stalled;
-#if 1  // TRACE
-    if (getenv("TRACE"))
-      fprintf(stderr, "rows %ld step %ld residual %.2e objective %.12g hessian %d\n", loss_.rows.count, taken,
-              here_.residual, objective(), directions_.has_hessian());
-#endif
     const double value = objective();
     const bool gained =
         here_.residual < 0.9 * best_residual || value < best_objective - 1e-14 * std::abs(value);

@@ -25,7 +25,7 @@ class Solver {
   /// Converged means that the residual is within the tolerance.
   StopReason minimise(const Goal& goal);
   /// Moves along a step to near the best place. False where that does not help, and it has stayed.
-  bool advance(const Vector& step, double flatness, double longest = 1e12);
+  bool advance(const Vector& step, double flatness, double longest);
 
   /// After a minimisation: takes the exact Hessian here, for the steps of `polish`.
   const Hessian& fix_exact_hessian() { return directions_.fix_exact_hessian(here_); }
@@ -33,6 +33,10 @@ class Solver {
 
   [[nodiscard]] const Position& here() const { return here_; }
   [[nodiscard]] double objective() const { return here_.loss.value + penalty_.value(here_.point); }
+  /// The most that the objective can fall, if the ridge were all the curvature that there is.
+  [[nodiscard]] double ridge_gap(const Vector& gradient) const {
+    return (penalty_.l2 > 0).select(gradient.square() / penalty_.l2, 0.0).sum() / 2;
+  }
   [[nodiscard]] Index steps() const { return steps_; }
 
  private:
@@ -42,7 +46,7 @@ class Solver {
   Yardstick yardstick_;
   Directions directions_;
   Penalty penalty_;
-  Vector test_scales_;
+
   Position here_;
   Index steps_ = 0;
 };

@@ -10,6 +10,11 @@
 namespace lockstep::linear {
 namespace {
 
+// The middle of this many rows is a column's bulk, which is narrow below this share of its standard
+// deviation.
+constexpr int glimpsed = 11;
+constexpr double narrow_bulk = 1e-3;
+
 /// The weighted mean of the cells that each column has.
 std::vector<double> means_of_present(const Training& training, Index entries) {
   Runtime& runtime = training.runtime;
@@ -73,8 +78,9 @@ void Training::measure() {
 
   // Sums about one of the rows do not cancel, however far the data lies from the origin.
   ops::Design x = design.view();
-  const Array<double> origin = runtime.allocate<double>(x.dense.count);
-  runtime.run(ops::CopyRow{x.dense, summary.first_row, origin.data()});
+  const Array<double> origin = runtime.allocate<double>(Index{glimpsed} * x.dense.count);
+  runtime.run(ops::CopyRows{x.dense, design.rows(), summary.first_row, design.rows() / glimpsed + 1, glimpsed,
+                            origin.data()});
   x.dense.centres = origin.data();
   Passes passes(runtime, x, {design.rows()}, 1);
   const std::vector<double> dense = passes.dense_moments(weights);
@@ -89,9 +95,33 @@ void Training::measure() {
     moments.means.push_back(about + shift);
     moments.variances.push_back(std::max(sum_of_squares / summary.weight - shift * shift, 0.0));
   };
-  for (int j = 0; j < x.dense.count; ++j) add(origins[j], dense[j], dense[x.dense.count + j]);
+  for (int j = 0; j < x.dense.count; ++j) {
+    add(origins[j], dense[j], dense[x.dense.count + j]);
+    std::array<double, glimpsed> values{};
+    for (int i = 0; i < glimpsed; ++i) values[i] = origins[i * x.dense.count + j];
+    if (!std::isfinite(moments.variances[j])) continue;
+    std::ranges::sort(values);
+    const double width = values[glimpsed - 3] - values[2];
+    if (width > 0 && width < narrow_bulk * std::sqrt(moments.variances[j]))
+      moments.bulks.emplace_back(j, values[glimpsed / 2]);
+  }
   add(1, 0, 0);
   for (int j = 0; j < x.sparse.count; ++j) add(0, sums[j], squares[j]);
+}
+
+bool Training::make_off_centre_columns_dense() {
+  constexpr double off_centre = 30;
+  const ops::Design& x = design.view();
+  if (x.sparse.offsets == nullptr) return false;
+  std::vector<std::int32_t> columns;
+  for (const std::int32_t j : std::span(design.term_columns()).subspan(1)) {
+    if (std::abs(moments.means[j]) > off_centre * std::sqrt(moments.variances[j]))
+      columns.push_back(j - x.first_sparse());
+  }
+  if (columns.empty()) return false;
+  design.make_dense(columns);
+  measure();
+  return true;
 }
 
 std::vector<double> Training::term_means() const {

@@ -9,6 +9,8 @@ namespace lockstep::linear {
 struct Moments {
   std::vector<double> means;
   std::vector<double> variances;  ///< Exactly 0 for a constant dense column.
+  /// The dense columns whose variance a few far rows make, and where the other rows lie.
+  std::vector<std::pair<int, double>> bulks{};
 };
 
 /// The rows of a fit, complete and measured. The dense columns' centres are left for the fit to set.
@@ -19,6 +21,9 @@ struct Training {
 
   /// Finds the summary and the moments anew, after the weights have changed.
   void measure();
+  /// So that they can be centred: a CSR column whose mean dwarfs its spread would lose its precision. Says
+  /// whether there were any.
+  bool make_off_centre_columns_dense();
   /// For a model's term_means.
   [[nodiscard]] std::vector<double> term_means() const;
 

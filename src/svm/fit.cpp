@@ -26,6 +26,8 @@ void settle_loss(Runtime& runtime, const Values& y, Options& options, Field& tar
                                  : "class_weights",
          "' is for classes, but this fit regresses; option 'loss' can change that");
   }
+  if (options.gamma != 0 && options.kernel == Kernel::linear)
+    fail(ErrorCode::invalid_argument, "option 'gamma' needs option 'kernel' to be rbf or polynomial");
   if (options.probabilities && options.kernel == Kernel::linear)
     fail(ErrorCode::invalid_argument,
          "option 'probabilities' needs a kernel; for linear probabilities, fit a glm");
@@ -54,6 +56,7 @@ void weigh_classes(linear::Training& training, const Options& options, const Lev
 void fit_linear(linear::Training& training, const ProgressReporter& progress, bool may_sweep, Model& model) {
   const Options& options = model.options;
   const Field& target = model.schema.target;
+  if (options.intercept == Intercept::free && training.make_off_centre_columns_dense()) may_sweep = false;
   linear::Basis basis(training, 1, options.intercept == Intercept::free);
   basis.hold([&](Index at) { return at == basis.intercept() && options.intercept == Intercept::none; });
   const bool has_gap = options.loss == Loss::hinge || options.loss == Loss::epsilon_insensitive;
@@ -72,6 +75,7 @@ void fit_linear(linear::Training& training, const ProgressReporter& progress, bo
     monitor.finish(machine.solve(may_sweep), model.outputs() > 1
                                                  ? concat("the machine for class '", target.levels[k], "'")
                                                  : "the fit");
+    if (has_gap) monitor.amend(std::min(machine.certificate().relative_gap(), 1.0));
     const Matrix<double> coefficients = basis.coefficients(machine.point());
     for (Index term = 0; term < coefficients.rows(); ++term)
       model.coefficients(term, k) = coefficients(term, 0);

@@ -9,7 +9,7 @@ using linear::Vector;
 
 namespace {
 
-constexpr double least_smoothing = 1e-7;
+constexpr double least_width = 1e-6;
 constexpr Index round_steps = 200;
 /// Rounds without a smaller gap, after which rounding must be what is left.
 constexpr int patience = 12;
@@ -61,15 +61,6 @@ StopReason Machine::solve_band(double smoothing, double& reach, double share) {
     solver_.restate({loss_.along(0).value, start.gradient + penalty.linear, start.curvature});
     solver_.advance(solver.here().point - point(), 0.8, 1);
   }
-#if 1  // TRACE
-  if (getenv("TRACE"))
-    fprintf(stderr,
-            "== band %ld reach %.2e smoothing %.2e steps %ld residual %.2e wanted %.2e (gap was %.2e slack "
-            "%.2e)\n",
-            band ? band->rows().count : rows, reach, loss_.rule.hinge.smoothing, steps_,
-            solver_.here().residual, tolerance, certificate_.relative_gap(),
-            certificate_.slack / certificate_.objective);
-#endif
   // Rows outside the band that crossed the margin leave a gradient.
   const bool settled = solver_.here().residual <= std::max(4 * tolerance, 2 * solver.here().residual);
   if (!settled) reach *= 2;
@@ -85,6 +76,7 @@ StopReason Machine::solve_hinge() {
   const bool has_newton =
       linear::Costs(loss_.basis, loss_.rows.count).can_factor(std::ssize(loss_.basis.free));
   double reach = unit_ / 2;
+  double width = unit_;
   double best_gap = ops::infinity;
   Index last_steps = 0;
   for (int idle = 0; round != StopReason::cancelled; ++idle) {
@@ -100,8 +92,13 @@ StopReason Machine::solve_hinge() {
     const bool needs_multipliers = certificate_.slack > 0.3 * options_.tolerance * certificate_.objective;
     const bool moves = round == StopReason::converged && needs_multipliers;
     const double sharpening = has_newton ? (last_steps <= 12 ? 4 : 2) : last_steps <= 30 ? 2 : 1;
-    const double smoothing = std::max(loss_.rule.hinge.smoothing / sharpening, least_smoothing * unit_);
-    if (moves) reach /= sharpening;
+    if (moves) {
+      width = std::max(width / sharpening, least_width * unit_);
+      reach /= sharpening;
+    }
+    // Where the classes separate, multipliers are far below their bound, and the same width of margins needs
+    // more smoothing.
+    const double smoothing = width / std::max(certificate_.multiplier, 1e-30);
     last_steps = steps_;
     round = solve_band(moves ? smoothing : 0, reach,
                        needs_multipliers ? (has_newton ? 0.03 : 0.1) : (has_newton ? 1e-4 : 0.02));

@@ -43,12 +43,15 @@ Machine::Machine(const linear::Training& training, const linear::Basis& basis, c
   ops::RowLoss& rule = loss_.rule;
   const bool is_squared =
       options.loss == Loss::squared_hinge || options.loss == Loss::squared_epsilon_insensitive;
-  rule.hinge = {positive >= 0 ? 0 : options.epsilon, is_squared ? 0.5 : unit_, is_squared ? ops::infinity : 1,
-                positive >= 0};
+  // Where the objective is tiny beside c, a margin that rounding leaves short would cost more than all of it.
+  // So the solvers aim a little further, by a share of the tolerance.
+  const double beyond = is_squared ? 0 : std::min(options.tolerance, 1e-6) / 8;
+  rule.hinge = {positive >= 0 ? 0 : options.epsilon * (1 - beyond), is_squared ? 0.5 : unit_,
+                is_squared ? ops::infinity : 1, positive >= 0};
   rule.anchors = is_squared ? nullptr : anchors_.data();
   if (positive >= 0) {
     basis.runtime.run(
-        ops::SignLabels{rule.y.labels, signs_.size(), positive, signs_.data(), anchors_.data()});
+        ops::SignLabels{rule.y.labels, signs_.size(), positive, 1 + beyond, signs_.data(), anchors_.data()});
     rule.y.labels = signs_.data();
   }
   if (options.intercept == Intercept::free) penalty_.l2[basis.intercept()] = 0;
@@ -63,7 +66,8 @@ bool Machine::step() {
 Certificate Machine::measure(bool balanced) {
   Runtime& runtime = loss_.basis.runtime;
   const auto sums_now = [&] {
-    return linear::fetch<ops::MeasureDual>(runtime, loss_.rule, loss_.rows.count, loss_.margins());
+    return linear::fetch<ops::MeasureDual>(runtime, loss_.rule, loss_.rows.count, loss_.margins(),
+                                           loss_.rule.hinge.classifies ? 0 : options_.epsilon);
   };
   ops::DualSums sums = sums_now();
   Vector gradient = solver_.here().gradient;
@@ -82,8 +86,9 @@ Certificate Machine::measure(bool balanced) {
     loss_.rule = rule;
   }
   const double slack = sums.slack / loss_.weight;
-  return {sums.loss / loss_.weight + penalty_.value(point()),
-          slack + (penalty_.l2 > 0).select(gradient.square() / penalty_.l2, 0.0).sum() / 2, slack};
+  return {sums.loss / loss_.weight + penalty_.value(point()), slack + solver_.ridge_gap(gradient), slack,
+          std::min(1.0, std::max(sums.squares / (sums.positive + sums.negative + 1e-300),
+                                 2 * penalty_.value(point()) / unit_))};
 }
 
 bool Machine::proves_optimum() {
@@ -118,9 +123,11 @@ StopReason Machine::solve(bool may_sweep) {
   const linear::Basis& basis = loss_.basis;
   const linear::Costs costs(basis, loss_.rows.count);
   const Index order = std::ssize(basis.free);
-  // One thread sweeps. That beats Newton's method on a CPU where a factor costs many passes.
+  // One thread sweeps. That beats Newton's method on a CPU where a factor costs many passes, and L-BFGS on a
+  // squared loss where terms outnumber rows.
   const double factor_steps = costs.can_factor(order) ? costs.factor(order) / costs.step() : ops::infinity;
-  if (may_sweep && !basis.runtime.traits().is_gpu && factor_steps > 4) {
+  if (may_sweep && !basis.runtime.traits().is_gpu && factor_steps > 4 &&
+      (!squared() || order > 2 * loss_.rows.count)) {
     const StopReason reason = sweep(static_cast<Index>(std::min(40 * factor_steps, 2000.0)));
     if (reason == StopReason::converged) return reason;
     if (reason == StopReason::cancelled) return certificate_ = measure(true), reason;
@@ -191,11 +198,6 @@ StopReason Machine::sweep(Index most_sweeps) {
     const double excess =
         (squared() ? solver_.here().residual : certificate_.relative_gap()) / options_.tolerance;
     wanted = std::min(wanted, state.violation) / std::clamp(2 * excess, 2.0, 30.0);
-#if 1  // TRACE
-    if (getenv("TRACE"))
-      fprintf(stderr, "sweeps %ld steps %ld active %ld violation %.2e balance %.2e excess %.2e\n",
-              state.sweeps, steps_, state.active, state.violation, state.balance, excess);
-#endif
     if (!(wanted > 1e-15 * unit_)) break;
   }
   if (squared()) return reason == StopReason::cancelled ? reason : StopReason::completed;

@@ -13,6 +13,8 @@ struct Certificate {
   double slack =
       0;  ///< The share of the gap that better multipliers would remove. The rest is the gradient's.
 
+  double multiplier = 1;  ///< The typical size of one that is not 0.
+
   [[nodiscard]] double relative_gap() const { return gap == 0 ? 0 : gap / objective; }
 };
 

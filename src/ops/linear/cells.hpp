@@ -200,19 +200,24 @@ struct FindLargest {
   }
 };
 
-/// Copies one row's dense values.
-struct CopyRow {
-  static constexpr int cost = 2;
+/// Copies the dense values of `count` rows, which are `step` apart and wrap round.
+struct CopyRows {
+  static constexpr int cost = 4;
   DenseColumns x;
-  Index row;
+  Index rows;
+  Index first;
+  Index step;
+  int count;
   double* out;
 
-  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return x.count; }
-  LOCKSTEP_SHARED void operator()(Index j) const { out[j] = x.stored(row, static_cast<int>(j)); }
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return Index{count} * x.count; }
+  LOCKSTEP_SHARED void operator()(Index at) const {
+    out[at] = x.stored((first + at / x.count * step) % rows, static_cast<int>(at % x.count));
+  }
 };
 
 using CellOperations =
     List<CopyNumbers<float>, CopyNumbers<double>, CopyCategories, FindBadCell, FillCells<float>,
-         FillCells<double>, MeanOfPresent, SplitMissing, FindLargest, CopyRow>;
+         FillCells<double>, MeanOfPresent, SplitMissing, FindLargest, CopyRows>;
 
 }  // namespace lockstep::ops

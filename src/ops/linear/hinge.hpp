@@ -6,19 +6,21 @@
 
 namespace lockstep::ops {
 
-/// Labels of 1 for one class and -1 for the rest, with anchors in the middle of their range.
+/// Labels of `size_wanted` for one class and its negative for the rest, with anchors in the middle of their
+/// range.
 struct SignLabels {
   static constexpr int cost = 1;
   const double* classes;
   Index rows;
   int positive;
+  double size_wanted;
   double* signs;
   double* anchors;
 
   [[nodiscard]] LOCKSTEP_SHARED Index size() const { return rows; }
   LOCKSTEP_SHARED void operator()(Index row) const {
-    signs[row] = classes[row] == positive ? 1 : -1;
-    anchors[row] = signs[row] / 2;
+    signs[row] = classes[row] == positive ? size_wanted : -size_wanted;
+    anchors[row] = std::copysign(0.5, signs[row]);
   }
 };
 
@@ -29,36 +31,39 @@ struct DualSums {
       0;  ///< By which that exceeds the multiplier's bound on it: the rows' share of the duality gap.
   double positive = 0;  ///< The sizes of the multipliers of each sign.
   double negative = 0;
+  double squares = 0;
 
   LOCKSTEP_SHARED void merge(const DualSums& other) {
     loss += other.loss;
     slack += other.slack;
     positive += other.positive;
     negative += other.negative;
+    squares += other.squares;
   }
 };
 
+/// Of the true problem, whose classes are 1 and -1 and whose epsilon is this one.
 struct MeasureDual {
   using Value = DualSums;
   RowLoss loss;
   Index rows;
   const double* margins;
+  double epsilon;
   DualSums* sums;
 
   [[nodiscard]] LOCKSTEP_SHARED Index size() const { return rows; }
   [[nodiscard]] LOCKSTEP_SHARED DualSums term(Index row) const {
     const HingeLoss& hinge = loss.hinge;
-    const double label = loss.y.labels[row];
+    const double label = hinge.classifies ? std::copysign(1.0, loss.y.labels[row]) : loss.y.labels[row];
     const double weight = loss.y.weight(row);
     if (weight == 0) return {};
     const double residual = label - margins[row];
-    const double excess =
-        greater(0.0, (hinge.classifies ? label * residual : std::abs(residual)) - hinge.epsilon);
-    const double b = -hinge(label, margins[row], loss.anchor(row)).slope;
+    const double excess = greater(0.0, (hinge.classifies ? label * residual : std::abs(residual)) - epsilon);
+    const double b = -hinge(loss.y.labels[row], margins[row], loss.anchor(row)).slope;
     const double value = hinge.squared() ? excess * excess : excess;
-    const double bound = b * residual - hinge.epsilon * std::abs(b) - (hinge.squared() ? b * b / 4 : 0);
+    const double bound = b * residual - epsilon * std::abs(b) - (hinge.squared() ? b * b / 4 : 0);
     return {weight * value, weight * greater(value - bound, 0.0), weight * greater(b, 0.0),
-            weight * greater(-b, 0.0)};
+            weight * greater(-b, 0.0), weight * b * b};
   }
   LOCKSTEP_SHARED void finish(const DualSums& total) const { *sums = total; }
 };
@@ -139,6 +144,7 @@ struct SweepDual {
       exchange(i, keyed_bits(key, static_cast<std::uint32_t>(i)) % (i + 1));
     now.violation = 0;
     for (Index i = 0; i < now.active;) {
+      if (i + 2 < now.active) prefetch(order[i + 1], order[i + 2]);
       const double violation = update(order[i], now.balance);
       now.violation = greater(now.violation, violation);
       // A row that is further inside its bound than any was outside will probably stay there.
@@ -153,6 +159,23 @@ struct SweepDual {
     const std::int32_t row = order[i];
     order[i] = order[j];
     order[j] = row;
+  }
+
+  /// Rows come in a random order, so a CPU asks early for the next one's entries, and for where the one after
+  /// has its.
+  LOCKSTEP_SHARED void prefetch([[maybe_unused]] Index next, [[maybe_unused]] Index after) const {
+#if !defined(__CUDA_ARCH__)
+    if (x.sparse.offsets == nullptr) return;
+    __builtin_prefetch(x.sparse.offsets + after);
+    for (const double* values :
+         {loss.y.labels, static_cast<const double*>(norms), static_cast<const double*>(multipliers)})
+      __builtin_prefetch(values + next);
+    const auto [begin, end] = x.sparse.entries(next);
+    for (Index e = begin; e < end; e += 8) {
+      __builtin_prefetch(x.sparse.indices + e);
+      __builtin_prefetch((x.sparse.values + e).data);
+    }
+#endif
   }
 
   /// Returns how far the margin was from agreeing with the multiplier; below 0, how far it is from

@@ -36,17 +36,31 @@ struct LogisticLoss {
 };
 
 /// A log link, and a variance of mean^power.
-struct PowerLogLoss {
-  double power;
-  bool expected;  ///< Fisher's curvature, and not the observed one, which is positive only up to power 2.
+class PowerLogLoss {
+ public:
+  /// `expected` asks for Fisher's curvature, and not the observed one, which is positive only up to power 2.
+  LOCKSTEP_SHARED PowerLogLoss(double power, bool expected)
+      : power_(power),
+        observed_(expected ? 0 : power - 1),
+        poisson_(power == 1 ? 1 : 0),
+        gamma_(power == 2 ? 1 : 0),
+        of_pull_(power == 1 ? 0 : 1 / (1 - power)),
+        of_push_(power == 2 ? 0 : 1 / (2 - power)) {}
 
   LOCKSTEP_SHARED LossTerm operator()(double label, double margin, double /*multiplier*/) const {
-    const double pull = label * exp((1 - power) * margin);
-    const double push = exp((2 - power) * margin);
-    const double value =
-        (power == 2 ? margin : push / (2 - power)) - (power == 1 ? label * margin : pull / (1 - power));
-    return {value, push - pull, expected ? push : (2 - power) * push + (power - 1) * pull};
+    const double pull = label * exp((1 - power_) * margin);
+    const double push = exp((2 - power_) * margin);
+    return {push * of_push_ - pull * of_pull_ + (gamma_ - poisson_ * label) * margin, push - pull,
+            (1 - observed_) * push + observed_ * pull};
   }
+
+ private:
+  double power_;
+  double observed_;
+  double poisson_;
+  double gamma_;
+  double of_pull_;
+  double of_push_;
 };
 
 /// A mean, and its derivative in the margin.

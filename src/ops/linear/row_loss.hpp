@@ -20,17 +20,17 @@ struct HingeLoss {
 
   [[nodiscard]] LOCKSTEP_SHARED bool squared() const { return bound > 1; }
 
-  [[nodiscard]] LOCKSTEP_SHARED double lowest(double label) const {
-    return classifies && label > 0 ? 0 : -bound;
+  /// The sign that the multiplier must have, or 0 for either.
+  [[nodiscard]] LOCKSTEP_SHARED double side(double label) const {
+    return label * static_cast<double>(classifies);
   }
-  [[nodiscard]] LOCKSTEP_SHARED double highest(double label) const {
-    return classifies && label < 0 ? 0 : bound;
-  }
+  [[nodiscard]] LOCKSTEP_SHARED double lowest(double label) const { return side(label) > 0 ? 0 : -bound; }
+  [[nodiscard]] LOCKSTEP_SHARED double highest(double label) const { return side(label) < 0 ? 0 : bound; }
 
   /// The best multiplier, if it had no bounds.
   [[nodiscard]] LOCKSTEP_SHARED double unbounded(double residual, double anchor) const {
     const double pushed = residual + smoothing * anchor;
-    return (pushed - clamped(pushed, -epsilon, epsilon)) / smoothing;
+    return (pushed - clamped(pushed, -epsilon, epsilon)) * (1 / smoothing);
   }
 
   LOCKSTEP_SHARED LossTerm operator()(double label, double margin, double anchor) const {

@@ -144,6 +144,38 @@ struct ThetaScore {
   LOCKSTEP_SHARED void finish(const Value& total) const { *sum = total; }
 };
 
+/// The factors of a Hessian in which every row weighs as it was given, except that what is predicted all but
+/// perfectly counts for nothing: a label at the end of its range whose loss is under `small`, or a wrong
+/// class that unlikely. It counts those.
+struct UnsaturatedFactors {
+  using Value = Tally<1>;
+  FittedRows fit;
+  double small;
+  double* factors;
+  Value* saturated;
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return fit.rows.count; }
+  [[nodiscard]] LOCKSTEP_SHARED Value term(Index place) const {
+    const RowLoss& loss = fit.loss;
+    const Index row = fit.rows[place];
+    const double label = loss.y.labels[row];
+    const ClassOdds odds = fit.odds(place);
+    Value count;
+    for (int k = 0; k < loss.outputs; ++k) {
+      const bool at_end = loss.outputs > 1
+                              ? k != label
+                              : label == 0 || (label == 1 && loss.likelihood.family == glm::Family::binomial);
+      const bool vanishes =
+          at_end && (loss.outputs > 1 ? fit.slope(place, k, odds)
+                                      : loss.unweighted(row, fit.margins[place]).value) < small;
+      factors[place * loss.outputs + k] = vanishes ? 0 : std::sqrt(loss.y.weight(row));
+      count.at[0] += vanishes ? loss.y.weight(row) : 0;
+    }
+    return count;
+  }
+  LOCKSTEP_SHARED void finish(const Value& total) const { *saturated = total; }
+};
+
 struct StepSize {
   double change = 0;
   double margin = 0;
@@ -197,7 +229,7 @@ struct MakeMeans {
   }
 };
 
-using StatisticOperations =
-    List<SumResiduals, ScoreFactors, SaturatedLikelihood, ThetaScore, MeasureStep, LinkLabels, MakeMeans>;
+using StatisticOperations = List<SumResiduals, ScoreFactors, SaturatedLikelihood, ThetaScore,
+                                 UnsaturatedFactors, MeasureStep, LinkLabels, MakeMeans>;
 
 }  // namespace lockstep::ops
