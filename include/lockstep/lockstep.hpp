@@ -6,6 +6,8 @@
 #include "lockstep/data.hpp"
 #include "lockstep/error.hpp"
 #include "lockstep/gbdt.hpp"
+#include "lockstep/glm.hpp"
 #include "lockstep/gmm.hpp"
 #include "lockstep/model_file.hpp"
 #include "lockstep/predictor.hpp"
+#include "lockstep/svm.hpp"

@@ -43,7 +43,8 @@ class LOCKSTEP_API Predictor {
   explicit Predictor(const gmm::Model& model);
   /// Writes the response. Where the model has offsets, the row's offset is one more input, after the others.
   explicit Predictor(const glm::Model& model);
-  /// Writes the decisions, and then the probabilities if the model has them.
+  /// Writes the decisions, and then the probabilities if the model has them. A kernel model takes about 80
+  /// KiB of stack, and allocates if it has more than 128 classes.
   explicit Predictor(const svm::Model& model);
 
   [[nodiscard]] Index inputs() const;

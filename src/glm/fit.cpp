@@ -6,6 +6,7 @@
 #include "glm/aliases.hpp"
 #include "glm/family.hpp"
 #include "glm/path.hpp"
+#include "glm/separation.hpp"
 #include "glm/statistics.hpp"
 
 namespace lockstep::glm {
@@ -91,7 +92,11 @@ void fit_once(const Problem& problem, const linear::Vector& start, Model& model)
   if (options.family == Family::negative_binomial) model.options.theta = fitter.loss().rule.likelihood.theta;
   if (fitter.theta_is_unbounded())
     model.report.warnings.emplace_back("the labels vary no more than a Poisson's, so theta is at its limit");
-  if (reason == StopReason::cancelled || reason == StopReason::completed) model.statistics.reset();
+  // A fit that was cut short has no statistics, unless it could never have ended.
+  const bool ran_out =
+      reason == StopReason::completed && model.statistics &&
+      find_unbounded(fitter.loss(), fitter.null().yardstick.deviance / fitter.loss().weight).empty();
+  if (reason == StopReason::cancelled || ran_out) model.statistics.reset();
   if (model.statistics) {
     reason = find_statistics(problem, fitter, reason, model);
   } else {

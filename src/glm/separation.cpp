@@ -8,6 +8,8 @@ namespace lockstep::glm {
 
 std::vector<bool> find_unbounded(const linear::Loss& loss, double null_loss) {
   constexpr double perfect = 1e-6;
+  // Under these links a finite margin gives a mean of 0.
+  if (loss.rule.likelihood.link == Link::identity || loss.rule.likelihood.link == Link::sqrt) return {};
   const linear::Basis& basis = loss.basis;
   const Array<double> factors = basis.runtime.allocate<double>(loss.rows.count * basis.outputs);
   const ops::FittedRows fit{loss.rule, loss.rows, loss.margins()};

@@ -42,8 +42,7 @@ Polished polish(Fitter& fitter) {
       result.settled = change <= small_change || (change < 1e-3 && solver.here().residual > 0.9 * residual);
       if (result.settled) solver.polish();
     }
-    if (link != Link::identity && link != Link::sqrt &&
-        (result.settled || round % rounds_between_checks == 0))
+    if (result.settled || round % rounds_between_checks == 0)
       result.unbounded = find_unbounded(loss, null_loss);
   }
   return result;

@@ -122,19 +122,31 @@ std::optional<Vector> Directions::exact_change(const Vector& step) const {
   return change;
 }
 
+// Measured from the least point on the previous line, the steps of a quadratic are conjugate, as if each had
+// had an exact search.
+void Directions::make_conjugate(Pair& pair) const {
+  const Pair& last = memory_.back();
+  const double forward = (pair.step * last.change).sum();
+  const double backward = (last.step * pair.change).sum();
+  const double curvature =
+      pair.curvature + latest_share_ * (forward + backward + latest_share_ * last.curvature);
+  // A quadratic's two products are equal. Where little is left of the pair, their difference would be most of
+  // it.
+  if (!(curvature > pair.curvature / 20 && curvature > 4 * std::abs(latest_share_ * (forward - backward))))
+    return;
+  pair.step += latest_share_ * last.step;
+  pair.change += latest_share_ * last.change;
+  pair.curvature = curvature;
+}
+
 void Directions::learn(const Vector& step, const Vector& change) {
   if (hessian_ && loss_.rule.is_quadratic() && hessian_->exact()) return;
   if (lasso_) return lasso_->learn(step(hessian_->coordinates()), change(hessian_->coordinates()));
   Pair pair{step, (change + penalty_->l2 * step) * loss_.basis.mask, 0};
-  if (penalty_->is_smooth() && !memory_.empty()) {
-    // Measured from the least point on the previous line, the steps of a quadratic are conjugate, as if each
-    // had had an exact search.
-    pair.step += latest_share_ * memory_.back().step;
-    pair.change += latest_share_ * memory_.back().change;
-  }
   if (!penalty_->is_smooth()) pair.change = (step != 0).select(pair.change, 0.0);
   pair.curvature = (pair.step * pair.change).sum();
   if (!(pair.curvature > 0)) return;
+  if (penalty_->is_smooth() && !memory_.empty()) make_conjugate(pair);
   // A long memory pays while it is cheap beside a pass.
   if (memory_.size() >= (costs_.rows_dominate() || step.size() < 4096 ? 32U : 8U)) memory_.pop_front();
   memory_.push_back(std::move(pair));

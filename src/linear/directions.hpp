@@ -67,6 +67,7 @@ class Directions {
   [[nodiscard]] Coordinates working_set(const Position& here) const;
 
   [[nodiscard]] Vector quasi_newton(const Position& here, Vector gradient);
+  void make_conjugate(Pair& pair) const;
   [[nodiscard]] Vector orthant_wise(const Position& here);
   /// Divides by the best stand-in for the Hessian: the classes' shared block, or else the diagonal.
   [[nodiscard]] Vector divide_roughly(const Position& here, Vector gradient) const;

@@ -152,7 +152,8 @@ StopReason Solver::minimise(const Goal& goal) {
   for (Index taken = 0; here_.residual > goal.tolerance; ++taken, ++steps_) {
     if (taken == goal.max_steps) return StopReason::completed;
     // Without a Hessian, a slow descent can wander for a good share of its steps.
-    if (idle >= patience + (directions_.has_hessian() ? 0 : taken / 3) || std::isinf(here_.loss.value))
+    if (idle >= patience + (directions_.has_hessian() ? 0 : std::min<Index>(steps_ / 3, 200)) ||
+        std::isinf(here_.loss.value))
       return StopReason::stalled;
     const Vector step = directions_.propose(here_);
     const bool moved =

@@ -1,8 +1,6 @@
 // A linear machine's problem and its proof. hinge.cpp and sweeps.cpp solve it.
 #include "svm/machine.hpp"
 
-#include <numeric>
-
 #include "linear/fetch.hpp"
 #include "ops/linear.hpp"
 
@@ -13,8 +11,6 @@ using linear::Vector;
 namespace {
 
 constexpr Index default_steps = 20'000;
-/// A smoothing so large that each multiplier is its anchor.
-constexpr double frozen = 1e150;
 
 double typical_residual(const ops::LabelSummary& summary, const Options& options) {
   const double centre = options.intercept == Intercept::free ? 0 : summary.mean;
@@ -129,8 +125,8 @@ StopReason Machine::solve(bool may_sweep) {
   if (may_sweep && !basis.runtime.traits().is_gpu && factor_steps > 4 &&
       (!squared() || order > 2 * loss_.rows.count)) {
     const StopReason reason = sweep(static_cast<Index>(std::min(40 * factor_steps, 2000.0)));
-    if (reason == StopReason::converged) return reason;
-    if (reason == StopReason::cancelled) return certificate_ = measure(true), reason;
+    if (reason == StopReason::cancelled) certificate_ = measure(true);
+    if (reason != StopReason::completed) return reason;
   } else {
     Vector start = Vector::Zero(basis.size());
     if (!loss_.rule.hinge.classifies && options_.intercept == Intercept::free)
@@ -140,70 +136,6 @@ StopReason Machine::solve(bool may_sweep) {
   if (squared()) return solve_squared();
   const StopReason reason = solve_hinge();
   if (reason != StopReason::converged) certificate_ = measure(true);
-  return reason;
-}
-
-StopReason Machine::sweep(Index most_sweeps) {
-  const linear::Basis& basis = loss_.basis;
-  Runtime& runtime = basis.runtime;
-  const Index rows = loss_.rows.count;
-  const bool is_free = options_.intercept == Intercept::free;
-  Arena arena(runtime);
-  std::vector<std::int32_t> order(rows);
-  std::iota(order.begin(), order.end(), 0);
-  Vector coefficients = Vector::Zero(basis.size());
-  if (is_free && !loss_.rule.hinge.classifies) coefficients[basis.intercept()] = training_.summary.mean;
-  // The balance weighs as a column that is a small share of a typical row.
-  const double mean_norm = (basis.mask * (1 + basis.drifts.square()) / basis.scales.square()).sum() - 1;
-  const double ones_square = is_free                                      ? std::max(mean_norm, 1e-100) / 16
-                             : options_.intercept == Intercept::penalised ? 1
-                                                                          : 0;
-  runtime.backend().zero(anchors_.data(), rows * Index{sizeof(double)});
-  const ops::SweepDual op{basis.x,
-                          loss_.rule,
-                          options_.c,
-                          ones_square,
-                          is_free,
-                          arena.upload(order),
-                          arena.zeros<double>(rows),
-                          anchors_.data(),
-                          arena.keep(runtime.upload(coefficients.data(), basis.size())),
-                          arena.allocate<ops::SweepState>(1)};
-
-  const double smoothing = loss_.rule.hinge.smoothing;
-  ops::SweepState state{rows, ops::infinity, 0, 0};
-  StopReason reason = StopReason::completed;
-  for (double wanted = unit_ / 10;
-       reason == StopReason::completed && state.sweeps < most_sweeps * 8 && most_sweeps > 0;) {
-    // Sweeps until the rows still visited are nearly right, and then begins again on all.
-    state = {rows, ops::infinity, state.balance, state.sweeps};
-    runtime.copy_in(op.state, &state, sizeof state);
-    for (double visited = 0; state.violation > wanted && most_sweeps > 0 && state.sweeps < most_sweeps * 8;) {
-      visited += static_cast<double>(state.active) / static_cast<double>(rows);
-      runtime.run(op);
-      state = runtime.download(op.state, 1)[0];
-      if (visited < 1) continue;
-      --visited;
-      most_sweeps = steps_left() > 1 ? most_sweeps - 1 : 0;
-      if (!step()) most_sweeps = 0;
-    }
-    runtime.backend().download(coefficients.data(), op.coefficients, basis.size() * Index{sizeof(double)});
-    if (!squared()) loss_.rule.hinge.smoothing = frozen;
-    solver_.move_to(coefficients / basis.scales, penalty_);
-    if (monitor_.cancelled())
-      reason = StopReason::cancelled;
-    else if (squared() ? solver_.here().residual <= options_.tolerance : proves_optimum())
-      reason = StopReason::converged;
-    // The gap and the gradient both fall in step with the violation.
-    const double excess =
-        (squared() ? solver_.here().residual : certificate_.relative_gap()) / options_.tolerance;
-    wanted = std::min(wanted, state.violation) / std::clamp(2 * excess, 2.0, 30.0);
-    if (!(wanted > 1e-15 * unit_)) break;
-  }
-  if (squared()) return reason == StopReason::cancelled ? reason : StopReason::completed;
-  if (reason != StopReason::completed) return reason;
-  loss_.rule.hinge.smoothing = smoothing;
-  solver_.move_to(point(), penalty_);
   return reason;
 }
 

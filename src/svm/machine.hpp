@@ -3,6 +3,7 @@
 #include "linear/monitor.hpp"
 #include "linear/solver.hpp"
 #include "lockstep/svm/options.hpp"
+#include "ops/linear/hinge.hpp"
 
 namespace lockstep::svm {
 
@@ -36,6 +37,9 @@ class Machine {
   [[nodiscard]] const Certificate& certificate() const { return certificate_; }
 
  private:
+  /// A smoothing so large that each multiplier is its anchor.
+  static constexpr double frozen = 1e150;
+
   [[nodiscard]] bool squared() const { return loss_.rule.hinge.squared(); }
   [[nodiscard]] Index steps_left() const { return max_steps_ - steps_; }
   bool step();
@@ -51,7 +55,8 @@ class Machine {
   /// First, where `smoothing` is not 0, it moves the anchors and takes that smoothing.
   StopReason solve_band(double smoothing, double& reach, double share);
   /// Coordinate descent on the dual. Unless that converges, it leaves a start for the other methods.
-  StopReason sweep(Index most_sweeps);
+  StopReason sweep(Index most_passes);
+  ops::SweepDual first_sweep(Arena& arena);
 
   const linear::Training& training_;
   const Options& options_;

@@ -108,9 +108,10 @@ struct LinearSample {
       const auto codes =
           vector_of<std::int32_t>(rows, [&](Index i) { return i < count ? i : random.below(count); });
       for (Index i = 0; i < rows; ++i) signal[i] += 0.3 * std::sin(codes[i]);
-      const auto names =
-          vector_of<std::string>(count, [](Index level) { return "v" + std::to_string(1000 + level); });
-      categories.push_back(Column::categorical("c" + std::to_string(categories.size()), codes, names));
+      const auto names = vector_of<std::string>(
+          count, [](Index level) { return std::string("v").append(std::to_string(1000 + level)); });
+      categories.push_back(
+          Column::categorical(std::string("c").append(std::to_string(categories.size())), codes, names));
     }
     luck = vector_of(rows, [&](Index) { return random.uniform(); });
     offsets = vector_of(rows, [&](Index) { return random.uniform(-0.02, 0.02); });

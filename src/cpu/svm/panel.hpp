@@ -142,25 +142,28 @@ class KernelPanel {
   /// KernelFunction, on a line of products.
   HWY_NOINLINE void apply_kernel(T half_norm, T* line) const {
     const KernelFunction kernel = op_->kernel;
-    const auto replace = [&, rows = rows_](const auto& f) HWY_ATTR {
-      for (int i = 0; i < rows; i += strip) {
-        LOCKSTEP_UNROLL
-        for (int at = 0; at < strip; at += lanes<T>)
-          hn::Store(f(hn::Load(tag, line + i + at), i + at), tag, line + i + at);
-      }
-    };
     if (!kernel.radial()) {
-      return replace([&](Vector product, int) HWY_ATTR {
-        return whole_power(hn::Add(product, hn::Set(tag, static_cast<T>(kernel.constant))), kernel.degree,
-                           [](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
-      });
+      const Vector constant = hn::Set(tag, static_cast<T>(kernel.constant));
+      const auto times = [](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); };
+      for (T* at = line; at < line + rows_; at += lanes<T>)
+        hn::Store(whole_power(hn::Add(hn::Load(tag, at), constant), kernel.degree, times), tag, at);
+      return;
     }
     // Smaller values are taken as 0. They would only lead to subnormal products, which are slow.
     const Vector least = hn::Set(tag, static_cast<T>(sizeof(T) == 4 ? -50 : -500));
-    replace([&](Vector product, int i) HWY_ATTR {
-      const Vector power = hn::Sub(product, hn::Add(hn::Set(tag, half_norm), hn::Load(tag, half_norms_ + i)));
-      return hn::IfThenElseZero(hn::Gt(power, least), exp_of<T>(hn::Min(power, hn::Zero(tag))));
-    });
+    for (int i = 0, rows = rows_; i < rows; i += strip) {
+      Vector powers[vectors];
+      Vector values[vectors];
+      LOCKSTEP_UNROLL
+      for (int v = 0; v < vectors; ++v) {
+        const Vector norms = hn::Add(hn::Set(tag, half_norm), hn::Load(tag, half_norms_ + i + v * lanes<T>));
+        powers[v] = hn::Min(hn::Sub(hn::Load(tag, line + i + v * lanes<T>), norms), hn::Zero(tag));
+      }
+      exponentiate<T>(powers, values);
+      LOCKSTEP_UNROLL
+      for (int v = 0; v < vectors; ++v)
+        hn::Store(hn::IfThenElseZero(hn::Gt(powers[v], least), values[v]), tag, line + i + v * lanes<T>);
+    }
   }
 
   HWY_ALIGN T half_norms_[most_rows];
