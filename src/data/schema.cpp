@@ -102,6 +102,7 @@ Schema choose_columns(const Source& source, const ColumnRoles& roles) {
   for (const ColumnId& column : roles.ignored) left_out[names.position(column)] = true;
   for (const ColumnId& column : roles.categorical) categorical[names.position(column)] = true;
 
+  schema.inputs.reserve(source.columns());
   for (std::int32_t j = 0; j < source.columns(); ++j) {
     if (!left_out[j])
       schema.inputs.push_back({names.name(j), j, categorical[j] || source.text_column(j) != nullptr, {}});
@@ -112,6 +113,7 @@ Schema choose_columns(const Source& source, const ColumnRoles& roles) {
 
 Schema learn_schema(Runtime& runtime, Reader& x, const ColumnRoles& roles) {
   Schema schema = choose_columns(x.source(), roles);
+  if (std::ranges::none_of(schema.inputs, &Field::categorical)) return schema;
   std::vector<std::int32_t> columns;
   for (const Field& field : schema.inputs) columns.push_back(static_cast<std::int32_t>(field.position));
   std::vector<Levels> levels = read_levels(runtime, x, schema, columns);

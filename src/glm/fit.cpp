@@ -133,6 +133,7 @@ void fit_on(Runtime& runtime, const Dataset& data, const Options& options, const
                             options.missing);
   check_labels(training, model);
   if (options.intercept) training.make_off_centre_columns_dense();
+  training.merge_empty_columns();
   model.term_means = training.term_means();
   model.report = {StopReason::converged, static_cast<Index>(training.summary.rows), 0, {}, training.warnings};
   if (options.weighting == Weighting::automatic) {

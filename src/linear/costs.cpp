@@ -23,6 +23,8 @@ namespace {
 constexpr Costs::Rates cpu_rates{5e-6, 4e-11, 4e-9, 1.5e-9, 1.2e-9, 3.5e-11, 1.8e-11, 2e-8, 8e-11, 24, 4096};
 constexpr Costs::Rates gpu_rates{3e-5, 2.5e-13, 2e-11, 2e-11, 2e-11, 9e-14, 1.5e-14, 1e-6, 2e-13, 160, 8192};
 constexpr double host_coordinate = 3e-8;
+constexpr double host_entry = 3e-8;
+constexpr double host_factor_product = 2e-11;
 
 }  // namespace
 
@@ -60,6 +62,11 @@ double Costs::gram_row(const Coordinates& coordinates, bool rough) const {
 double Costs::factor(Index order) const {
   const auto n = static_cast<double>(order);
   return 2 * rates_.call + n * (rates_.pivot + n * (48 * rates_.byte + n / 6 * rates_.factor_product));
+}
+
+double Costs::lasso(Index order) {
+  const auto n = static_cast<double>(order);
+  return n * n * (host_entry + n * host_factor_product);
 }
 
 bool Costs::can_factor(Index order) const {

@@ -17,6 +17,7 @@ class Costs {
   /// One row's share of a Gram.
   [[nodiscard]] double gram_row(const Coordinates& coordinates, bool rough) const;
   [[nodiscard]] double factor(Index order) const;
+  [[nodiscard]] static double lasso(Index order);
   /// Whether the matrices of this order are within the limit, and fit in memory.
   [[nodiscard]] bool can_factor(Index order) const;
 

@@ -139,6 +139,18 @@ void Design::make_dense(const std::vector<std::int32_t>& columns) {
   largest_ = nullptr;
 }
 
+void Design::renumber(const std::vector<std::int32_t>& numbers, int count) {
+  auto* indices = arena_.allocate<std::int32_t>(reader_.entries());
+  runtime_.run(ops::RenumberColumns{view_.sparse.indices, reader_.entries(), runtime_.upload(numbers).data(),
+                                    indices});
+  view_.sparse.indices = indices;
+  view_.sparse.count = count;
+  for (std::int32_t& column : term_columns_) {
+    if (column >= view_.first_sparse())
+      column = view_.first_sparse() + numbers[column - view_.first_sparse()];
+  }
+}
+
 void Design::centre(const double* centres) {
   runtime_.copy_in(centres_, centres, view_.dense.count * Index{sizeof(double)});
 }

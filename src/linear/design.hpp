@@ -34,6 +34,9 @@ class Design {
 
   /// Gives these ascending columns of a CSR matrix dense copies, which become their terms'.
   void make_dense(const std::vector<std::int32_t>& columns);
+  /// Gives each of a CSR matrix's columns another number, below `count`. Those that are used must keep their
+  /// order.
+  void renumber(const std::vector<std::int32_t>& numbers, int count);
   /// Sets the dense columns' centres, which begin as 0.
   void centre(const double* centres);
   /// Finds the largest size in each column, over the rows that have weight.

@@ -39,7 +39,11 @@ Coordinates Directions::working_set(const Position& here) const {
 
 double Directions::price(const Coordinates& coordinates, const Sampling& sampling) const {
   const double rows = std::min(sampling.rows, static_cast<double>(loss_.rows.count));
-  return (rows * costs_.gram_row(coordinates, sampling.rough) + costs_.factor(std::ssize(coordinates))) /
+  // The host's work on a lasso's matrix counts where the columns are sparse, since a diagonal serves those
+  // well.
+  const bool counts_lasso = !penalty_->is_smooth() && loss_.basis.x.sparse.offsets != nullptr;
+  return (rows * costs_.gram_row(coordinates, sampling.rough) +
+          (counts_lasso ? Costs::lasso(std::ssize(coordinates)) : costs_.factor(std::ssize(coordinates)))) /
          costs_.step();
 }
 

@@ -90,6 +90,8 @@ void Training::measure() {
       x.sparse.offsets != nullptr ? passes.sparse_moments(weights, summary.weight, true) : sums;
 
   moments = {};
+  moments.means.reserve(x.columns());
+  moments.variances.reserve(x.columns());
   const auto add = [&](double about, double sum, double sum_of_squares) {
     const double shift = sum / summary.weight;
     moments.means.push_back(about + shift);
@@ -124,8 +126,23 @@ bool Training::make_off_centre_columns_dense() {
   return true;
 }
 
+void Training::merge_empty_columns() {
+  const ops::Design& x = design.view();
+  if (x.sparse.offsets == nullptr) return;
+  std::vector<std::int32_t> numbers(x.sparse.count);
+  int count = 1;
+  for (int j = 0; j < x.sparse.count; ++j) {
+    if (moments.means[x.first_sparse() + j] != 0 || moments.variances[x.first_sparse() + j] != 0)
+      numbers[j] = count++;
+  }
+  if (3 * Index{count} > 2 * Index{x.sparse.count}) return;
+  design.renumber(numbers, count);
+  measure();
+}
+
 std::vector<double> Training::term_means() const {
   std::vector<double> means;
+  means.reserve(design.term_columns().size());
   for (const std::int32_t column : design.term_columns()) means.push_back(moments.means[column]);
   return means;
 }

@@ -24,6 +24,9 @@ struct Training {
   /// So that they can be centred: a CSR column whose mean dwarfs its spread would lose its precision. Says
   /// whether there were any.
   bool make_off_centre_columns_dense();
+  /// Where most of a CSR matrix's columns are empty, makes those one column, so that solvers' vectors are
+  /// short.
+  void merge_empty_columns();
   /// For a model's term_means.
   [[nodiscard]] std::vector<double> term_means() const;
 

@@ -57,6 +57,7 @@ void fit_linear(linear::Training& training, const ProgressReporter& progress, bo
   const Options& options = model.options;
   const Field& target = model.schema.target;
   if (options.intercept == Intercept::free && training.make_off_centre_columns_dense()) may_sweep = false;
+  training.merge_empty_columns();
   linear::Basis basis(training, 1, options.intercept == Intercept::free);
   basis.hold([&](Index at) { return at == basis.intercept() && options.intercept == Intercept::none; });
   const bool has_gap = options.loss == Loss::hinge || options.loss == Loss::epsilon_insensitive;

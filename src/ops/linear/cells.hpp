@@ -216,8 +216,19 @@ struct CopyRows {
   }
 };
 
+struct RenumberColumns {
+  static constexpr int cost = 2;
+  const std::int32_t* indices;
+  Index entries;
+  const std::int32_t* numbers;
+  std::int32_t* out;
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const { return entries; }
+  LOCKSTEP_SHARED void operator()(Index e) const { out[e] = numbers[indices[e]]; }
+};
+
 using CellOperations =
-    List<CopyNumbers<float>, CopyNumbers<double>, CopyCategories, FindBadCell, FillCells<float>,
-         FillCells<double>, MeanOfPresent, SplitMissing, FindLargest, CopyRows>;
+    List<RenumberColumns, CopyNumbers<float>, CopyNumbers<double>, CopyCategories, FindBadCell,
+         FillCells<float>, FillCells<double>, MeanOfPresent, SplitMissing, FindLargest, CopyRows>;
 
 }  // namespace lockstep::ops
