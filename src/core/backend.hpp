@@ -67,7 +67,7 @@ class Backend {
   virtual void repeat_while_any(const std::int32_t* flags, int count, const Step& body) = 0;
   /// The step may not allocate, upload or download.
   virtual Replay record(const Step& step) = 0;
-  /// Runs `work`, which may do anything, with the backend's threads kept at hand for its many short operations.
+  /// Runs `work`, which may do anything, with the threads kept at hand for its many short operations.
   virtual void attend(const Step& work) { work(); }
 };
 

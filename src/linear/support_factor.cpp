@@ -74,11 +74,9 @@ void SupportFactor::update_from(Index first, Eigen::VectorXd v, double sign) {
   }
 }
 
-Vector SupportFactor::solve(Eigen::VectorXd side) const {
+Vector SupportFactor::solve(const Vector& side) const {
   const auto factor = lower_.topLeftCorner(size(), size()).triangularView<Eigen::Lower>();
-  factor.solveInPlace(side);
-  factor.transpose().solveInPlace(side);
-  return side;
+  return factor.transpose().solve(factor.solve(side.matrix()));
 }
 
 }  // namespace lockstep::linear

@@ -16,7 +16,7 @@ class SupportFactor {
   void remove(Index place);
   /// After sign * v v' was added to the matrix.
   void update(const Eigen::VectorXd& v, double sign);
-  [[nodiscard]] Vector solve(Eigen::VectorXd side) const;
+  [[nodiscard]] Vector solve(const Vector& side) const;
 
  private:
   [[nodiscard]] Index size() const { return std::ssize(members_); }

@@ -119,11 +119,11 @@ StopReason Machine::solve(bool may_sweep) {
   const linear::Basis& basis = loss_.basis;
   const linear::Costs costs(basis, loss_.rows.count);
   const Index order = std::ssize(basis.free);
-  // One thread sweeps. That beats Newton's method on a CPU where a factor costs many passes, and L-BFGS on a
-  // squared loss where terms outnumber rows.
+  // Sweeps visit one row at a time. They beat Newton's method where a factor costs many passes, and L-BFGS
+  // where its vectors cost more than the rows do, which on a GPU takes far more terms.
+  const Index terms_per_row = basis.runtime.traits().is_gpu ? (squared() ? 64 : 8) : (squared() ? 2 : 0);
   const double factor_steps = costs.can_factor(order) ? costs.factor(order) / costs.step() : ops::infinity;
-  if (may_sweep && !basis.runtime.traits().is_gpu && factor_steps > 4 &&
-      (!squared() || order > 2 * loss_.rows.count)) {
+  if (may_sweep && factor_steps > 4 && order > terms_per_row * loss_.rows.count) {
     const StopReason reason = sweep(static_cast<Index>(std::min(40 * factor_steps, 2000.0)));
     if (reason == StopReason::cancelled) certificate_ = measure(true);
     if (reason != StopReason::completed) return reason;

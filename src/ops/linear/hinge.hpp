@@ -113,9 +113,8 @@ struct SweepState {
 };
 
 /// One sweep of coordinate descent on the dual (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008), by one
-/// thread. A free intercept is the multiplier of an augmented Lagrangian that holds the balance at 0.
+/// team. A free intercept is the multiplier of an augmented Lagrangian that holds the balance at 0.
 struct SweepDual {
-  static constexpr int cost = 1;
   Design x;
   RowLoss loss;
   double c;
@@ -128,30 +127,35 @@ struct SweepDual {
   double* coefficients;
   SweepState* state;
 
-  [[nodiscard]] LOCKSTEP_SHARED static Index size() { return 1; }
+  [[nodiscard]] LOCKSTEP_SHARED static int teams() { return 1; }
+  [[nodiscard]] LOCKSTEP_SHARED int width() const { return x.dense.count + x.sparse.per_row; }
 
-  template <class F>
-  LOCKSTEP_SHARED void for_each_value(Index row, const F& f) const {
-    for (int j = 0; j < x.dense.count; ++j) f(j, x.dense.at(row, j));
-    const auto [begin, end] = x.sparse.entries(row);
-    for (Index e = begin; e < end; ++e) f(x.first_sparse() + x.sparse.indices[e], x.sparse.value(e));
-  }
-
-  LOCKSTEP_SHARED void operator()(Index /*only*/) const {
+  template <class Team>
+  LOCKSTEP_SHARED void operator()(Team& team, int /*only*/) const {
     SweepState now = *state;
+    const double earlier_violation = now.violation;
     const RandomBits key = draw(0, Purpose::svm_order, now.sweeps++);
-    for (Index i = now.active - 1; i > 0; --i)
-      exchange(i, keyed_bits(key, static_cast<std::uint32_t>(i)) % (i + 1));
+    team.once([&] {
+      for (auto i = static_cast<std::uint32_t>(now.active); i > 1; --i)
+        exchange(i - 1, keyed_bits(key, i) % i);
+    });
     now.violation = 0;
     for (Index i = 0; i < now.active;) {
       if (i + 2 < now.active) prefetch(order[i + 1], order[i + 2]);
-      const double violation = update(order[i], now.balance);
+      const double violation = update(team, order[i], now.balance);
       now.violation = greater(now.violation, violation);
+      if (violation >= -earlier_violation) {
+        ++i;
+        continue;
+      }
       // A row that is further inside its bound than any was outside will probably stay there.
-      violation < -state->violation ? exchange(i, --now.active) : void(++i);
+      --now.active;
+      team.once([&] { exchange(i, now.active); });
     }
-    if (frees_intercept) coefficients[x.ones()] += ones_square * now.balance;
-    *state = now;
+    team.once([&] {
+      if (frees_intercept) coefficients[x.ones()] += ones_square * now.balance;
+      *state = now;
+    });
   }
 
  private:
@@ -180,25 +184,41 @@ struct SweepDual {
 
   /// Returns how far the margin was from agreeing with the multiplier; below 0, how far it is from
   /// disagreeing.
-  LOCKSTEP_SHARED double update(Index row, double& balance) const {
+  template <class Team>
+  LOCKSTEP_SHARED double update(Team& team, Index row, double& balance) const {
     const HingeLoss& hinge = loss.hinge;
     const double weight = c * loss.y.weight(row);
     if (weight == 0) return -infinity;
-    double margin = coefficients[x.ones()];
-    for_each_value(row, [&](int j, double value) { margin += coefficients[j] * value; });
-    if (norms[row] == 0) for_each_value(row, [&](int, double value) { norms[row] += value * value; });
-
+    const Run run = x.sparse.entries(row);
+    const int count = x.dense.count + static_cast<int>(run.end - run.begin);
+    const Index first = run.begin - x.dense.count;
+    const auto value = [&](int k) {
+      return k < x.dense.count ? x.dense.at(row, k) : x.sparse.value(first + k);
+    };
+    const auto coefficient = [&](int k) -> double& {
+      return coefficients[k < x.dense.count ? k : x.first_sparse() + x.sparse.indices[first + k]];
+    };
+    double norm = norms[row];
     const double label = loss.y.labels[row];
     const double old = multipliers[row];
+    const double intercept = coefficients[x.ones()];
+    const double margin = intercept + team.sum(count, [&](int k) { return coefficient(k) * value(k); });
+    if (norm == 0) {
+      norm = team.sum(count, [&](int k) { return value(k) * value(k); });
+      team.once([&] { norms[row] = norm; });
+    }
     const double ridge = hinge.squared() ? 0.5 : 0;
     const double residual = label - margin - ridge * old;
     HingeLoss step = hinge;
-    step.smoothing = greater(weight * (norms[row] + ones_square) + ridge, 1e-100);
-    const double b = multipliers[row] = -step(label, margin + ridge * old, old).slope;
+    step.smoothing = greater(weight * (norm + ones_square) + ridge, 1e-100);
+    const double b = -step(label, margin + ridge * old, old).slope;
     if (b != old) {
       const double change = weight * (b - old);
-      for_each_value(row, [&](int j, double value) { coefficients[j] += change * value; });
-      coefficients[x.ones()] += change * ones_square;
+      team.for_each(count, [&](int k) { coefficient(k) += change * value(k); });
+      team.once([&] {
+        multipliers[row] = b;
+        coefficients[x.ones()] = intercept + change * ones_square;
+      });
       balance += change;
     }
     const double rise =
