@@ -76,7 +76,7 @@ void SupportFactor::update_from(Index first, Eigen::VectorXd v, double sign) {
 
 Vector SupportFactor::solve(const Vector& side) const {
   const auto factor = lower_.topLeftCorner(size(), size()).triangularView<Eigen::Lower>();
-  return factor.transpose().solve(factor.solve(side.matrix()));
+  return Eigen::VectorXd(factor.transpose().solve(factor.solve(side.matrix())));
 }
 
 }  // namespace lockstep::linear
