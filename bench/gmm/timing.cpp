@@ -49,33 +49,13 @@ gmm::Model model_for(GmmCase task, const Settings& settings) {
   return gmm::fit(context, rows_of(task, context).x, with_iterations(task.options, model_iterations));
 }
 
-void time_rows(benchmark::State& state, const Context& context, Index rows,
-               const std::function<void()>& work) {
-  work();  // Loads the kernels.
-  report(state, context, least_seconds(work));
-  report_peak_memory(state, context);
-  state.SetItemsProcessed(rows);
-}
-
 template <class Verb>
 void time_scoring(benchmark::State& state, const Settings& settings, const GmmCase& task, Verb verb) {
   const GmmCase run = as_set(task, settings);
   const gmm::Model model = model_for(run, settings);
   Context context(settings.context);
   const workloads::Blobs blobs = rows_of(run, context);
-  time_rows(state, context, run.recipe.rows, [&] { verb(context, model, blobs.x); });
-}
-
-template <class T>
-double seconds_for_each_row(const Predictor& predictor, const MatrixView<T>& x) {
-  std::vector<double> out(predictor.outputs());
-  const double seconds = least_seconds([&] {
-    for (Index i = 0; i < x.rows; ++i) {
-      predictor.predict(std::span(&x(i, 0), x.columns), out);
-      benchmark::DoNotOptimize(out.front());
-    }
-  });
-  return seconds / static_cast<double>(x.rows);
+  report_rows(state, context, run.recipe.rows, [&] { verb(context, model, blobs.x); });
 }
 
 }  // namespace
@@ -137,7 +117,7 @@ void time_gmm_sample(benchmark::State& state, const Settings& settings, const Gm
   const GmmCase run = as_set(task, settings);
   const gmm::Model model = model_for(run, settings);
   Context context(settings.context);
-  time_rows(state, context, run.recipe.rows, [&] { gmm::sample(context, model, run.recipe.rows); });
+  report_rows(state, context, run.recipe.rows, [&] { gmm::sample(context, model, run.recipe.rows); });
 }
 
 void time_gmm_predict_row(benchmark::State& state, const Settings& settings, const GmmCase& task) {
@@ -146,11 +126,7 @@ void time_gmm_predict_row(benchmark::State& state, const Settings& settings, con
   run.recipe.rows = single_rows;
   run.recipe.layout = Layout::row_major;
   const workloads::Blobs blobs = workloads::generate(run.recipe, std::nullopt);
-  const auto* floats = std::get_if<MatrixView<float>>(&blobs.x.view());
-  const double seconds = floats != nullptr
-                             ? seconds_for_each_row(predictor, *floats)
-                             : seconds_for_each_row(predictor, std::get<MatrixView<double>>(blobs.x.view()));
-  while (state.KeepRunning()) state.SetIterationTime(seconds);
+  report_single_rows(state, predictor, blobs.x);
 }
 
 }  // namespace lockstep::bench
