@@ -1,18 +1,12 @@
 // How a CPU lays out the tiles and features of a lifted pass.
 #pragma once
 
-#include <hwy/highway.h>
-
 #include <vector>
 
+#include "cpu/vectors.hpp"
 #include "ops/gmm/pass.hpp"
 
 namespace lockstep::ops::cpu {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-template <class T>
-inline constexpr int lanes = hn::MaxLanes(hn::ScalableTag<T>());
 
 // A block of sums fills 24 of 32 registers, or 12 of 16: `block` scalars by `across` vectors.
 inline constexpr int block = 4;
@@ -24,29 +18,6 @@ inline constexpr int tile_rows = 1536 / sizeof(T);
 /// Between its columns, which so fall on different cache sets.
 template <class T>
 inline constexpr int tile_stride = tile_rows<T> + 64 / sizeof(T);
-
-template <class T>
-struct FourOf {
-  using Type [[gnu::vector_size(4 * sizeof(T)), gnu::aligned(1), gnu::may_alias]] = T;
-};
-template <class T>
-using Four = typename FourOf<T>::Type;
-
-/// Writes the transpose of the four rows that read(i, row) gives.
-template <class T, class Read>
-HWY_INLINE void turn_square(const Read& read, T* out, Index stride) {
-  Four<T> rows[4];
-  LOCKSTEP_UNROLL
-  for (int i = 0; i < 4; ++i) read(i, rows[i]);
-  const Four<T> even[2] = {__builtin_shufflevector(rows[0], rows[1], 0, 4, 2, 6),
-                           __builtin_shufflevector(rows[2], rows[3], 0, 4, 2, 6)};
-  const Four<T> odd[2] = {__builtin_shufflevector(rows[0], rows[1], 1, 5, 3, 7),
-                          __builtin_shufflevector(rows[2], rows[3], 1, 5, 3, 7)};
-  *reinterpret_cast<Four<T>*>(out) = __builtin_shufflevector(even[0], even[1], 0, 1, 4, 5);
-  *reinterpret_cast<Four<T>*>(out + stride) = __builtin_shufflevector(odd[0], odd[1], 0, 1, 4, 5);
-  *reinterpret_cast<Four<T>*>(out + 2 * stride) = __builtin_shufflevector(even[0], even[1], 2, 3, 6, 7);
-  *reinterpret_cast<Four<T>*>(out + 3 * stride) = __builtin_shufflevector(odd[0], odd[1], 2, 3, 6, 7);
-}
 
 /// Calls finish(i, v, the sum of scalars[i] vectors[v] over `count` steps).
 template <int Across, class T, class Finish>

@@ -2,7 +2,6 @@
 // the nearest cache, and use each for every component.
 #pragma once
 
-#include <numbers>
 #include <span>
 
 #include "cpu/gmm/sparse_sums.hpp"
@@ -11,39 +10,6 @@
 #include <hwy/contrib/math/math-inl.h>
 
 namespace lockstep::ops::cpu {
-
-/// e^x = 2^k e^r, as ops::exp has it but fused and with no care for the ends of the range. Highway's takes
-/// three times as long. Several vectors go in step, since each is one long chain.
-template <class T, class Vector, int Count>
-HWY_INLINE void exponentiate(const Vector (&x)[Count], Vector (&out)[Count]) {
-  const hn::ScalableTag<T> tag;
-  const hn::RebindToSigned<decltype(tag)> bits;
-  constexpr int mantissa = std::numeric_limits<T>::digits - 1;
-  constexpr int degree = sizeof(T) == 4 ? 6 : 12;
-  const auto constant = [&](double value) HWY_ATTR { return hn::Set(tag, static_cast<T>(value)); };
-  const Vector rounder = constant(1.5 * (std::int64_t{1} << mantissa));
-  double factorial = 1;
-  LOCKSTEP_UNROLL
-  for (int n = 2; n <= degree; ++n) factorial *= n;
-  Vector shifted[Count];
-  Vector r[Count];
-  LOCKSTEP_UNROLL
-  for (int v = 0; v < Count; ++v) {
-    shifted[v] = hn::MulAdd(x[v], constant(std::numbers::log2e), rounder);
-    const Vector k = hn::Sub(shifted[v], rounder);
-    r[v] = hn::NegMulAdd(k, constant(ln2_low), hn::NegMulAdd(k, constant(ln2_high), x[v]));
-    out[v] = constant(1 / factorial);
-  }
-  LOCKSTEP_UNROLL
-  for (int n = degree; n > 0; factorial /= n--) {
-    LOCKSTEP_UNROLL
-    for (int v = 0; v < Count; ++v) out[v] = hn::MulAdd(out[v], r[v], constant(n / factorial));
-  }
-  LOCKSTEP_UNROLL
-  for (int v = 0; v < Count; ++v)
-    out[v] = hn::BitCast(
-        tag, hn::Add(hn::BitCast(bits, out[v]), hn::ShiftLeft<mantissa>(hn::BitCast(bits, shifted[v]))));
-}
 
 template <class T, class Vector>
 HWY_INLINE Vector exp_of(Vector x) {

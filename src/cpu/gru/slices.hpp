@@ -1,0 +1,101 @@
+// A job takes a slice of the sequences through all their steps in one direction. It meets no other thread.
+#pragma once
+
+#include <numeric>
+
+#include "cpu/nn/jobs.hpp"
+#include "ops/gru/recurrence.hpp"
+
+namespace lockstep::ops::cpu {
+
+/// Every so-manieth sequence, so that the slices of a batch take equally long. The longest is still first.
+class Slice {
+ public:
+  static constexpr int most = 64;
+
+  Slice(const Sequences& batch, int direction, int first, int step)
+      : direction_(direction),
+        first_(first),
+        step_(step),
+        size_(static_cast<int>(divide_up(batch.count - first, step))) {
+    for (int i = 0; i < size_; ++i) {
+      lengths_[i] = batch.length(sequence(i));
+      origins_[i] = batch.first(sequence(i)) + (direction == 0 ? 0 : lengths_[i] - 1);
+    }
+  }
+
+  [[nodiscard]] int direction() const { return direction_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int longest() const { return lengths_[0]; }
+  [[nodiscard]] int sequence(int i) const { return first_ + i * step_; }
+  [[nodiscard]] Index token(int i, int time) const { return origins_[i] + (direction_ == 0 ? time : -time); }
+  /// How many sequences have a token at this time.
+  [[nodiscard]] int running(int time) const {
+    return first_where(0, size_, [&](int i) { return lengths_[i] <= time; });
+  }
+
+ private:
+  int direction_;
+  int first_;
+  int step_;
+  int size_;
+  std::array<int, most> lengths_{};
+  std::array<int, most> origins_{};
+};
+
+/// What a thread keeps of each sequence in its slice. The gates lie `hidden` apart there, as they do in the
+/// packed U, so that the product spends nothing on padding.
+template <class T>
+class SliceMemory {
+ public:
+  /// An odd number of cache lines, which spreads the rows over the cache's sets.
+  static Index stride_for(int width) { return (divide_up(4 * width, line_values<T>) | 1) * line_values<T>; }
+
+  SliceMemory(T* data, int width) : data_(data), width_(width), stride_(stride_for(width)) {}
+
+  [[nodiscard]] Index stride() const { return stride_; }
+  [[nodiscard]] T* state(int i) const { return data_ + i * stride_; }
+  [[nodiscard]] T* gates(int i) const { return state(i) + width_; }
+
+ private:
+  T* data_;
+  int width_;
+  Index stride_;
+};
+
+/// Packs U, turned for the forward pass, and calls work(slice, U, memory) for each slice. The states in the
+/// memory are 0.
+template <class T, class Work>
+void run_slices(CpuBackend& backend, const Recurrence<T>& layer, Flow flow, const Work& work) {
+  const int count = layer.batch.count;
+  if (count == 0) return;
+  const bool forward = flow == Flow::forward;
+  std::vector<std::int32_t> real_rows(3 * layer.hidden);
+  for (int i = 0; i < 3 * layer.hidden; ++i) real_rows[i] = i / layer.hidden * layer.width + i % layer.hidden;
+  const Panels<T> shape = forward ? Panels<T>{nullptr, layer.hidden, 3 * layer.hidden}
+                                  : Panels<T>{nullptr, 3 * layer.hidden, layer.width};
+
+  // Weights that outgrow the second cache are read once for many sequences.
+  const int most = shape.columns <= cached_columns<T>(shape.terms) ? 16 : 32;
+  const int threads = threads_for<T>(backend, shape.size() * layer.batch.tokens * layer.directions);
+  const int together = threads / std::gcd(threads, layer.directions);
+  const int slices = std::min(count, static_cast<int>(divide_up(count, most * together)) * together);
+
+  const Index own_size = divide_up(count, slices) * SliceMemory<T>::stride_for(layer.width);
+  const Index weights_size = layer.directions * shape.size();
+  T* scratch = backend.scratch<T>(0, weights_size + backend.threads().size() * own_size).data();
+  const auto weights = [&](int direction) {
+    return Panels<T>{scratch + direction * shape.size(), shape.terms, shape.columns};
+  };
+  for (int direction = 0; direction < layer.directions; ++direction)
+    pack_weights(backend, weights(direction), {layer.ways[direction].weights, layer.width, real_rows.data()},
+                 forward);
+  run_jobs(backend, slices * layer.directions, threads > 1, [&](int job, int thread) {
+    T* own = scratch + weights_size + thread * own_size;
+    std::fill_n(own, own_size, T{0});
+    work(Slice(layer.batch, job / slices, job % slices, slices), weights(job / slices),
+         SliceMemory<T>(own, layer.width));
+  });
+}
+
+}  // namespace lockstep::ops::cpu

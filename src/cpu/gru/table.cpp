@@ -1,0 +1,10 @@
+#include "cpu/generic.hpp"
+#include "cpu/gru/kernels.hpp"
+#include "ops/gru.hpp"
+#include "ops/table_entries.hpp"
+
+namespace lockstep::ops {
+
+template void run_in_group<Group::gru>(cpu::CpuBackend&, std::size_t, const void*);
+
+}  // namespace lockstep::ops
