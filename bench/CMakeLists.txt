@@ -16,7 +16,8 @@ if(LOCKSTEP_BENCHMARKS)
   find_package(benchmark 1.6 REQUIRED)
   add_executable(lockstep_bench main.cpp files.cpp measure.cpp settings.cpp layouts.cpp
     cp/cases.cpp cp/export.cpp cp/timing.cpp gbdt/cases.cpp gbdt/export.cpp gbdt/timing.cpp
-    gmm/cases.cpp gmm/export.cpp gmm/timing.cpp linear/cases.cpp linear/export.cpp linear/timing.cpp)
+    gmm/cases.cpp gmm/export.cpp gmm/timing.cpp gru/cases.cpp gru/samples.cpp gru/timing.cpp
+    linear/cases.cpp linear/export.cpp linear/timing.cpp)
   lockstep_configure_target(lockstep_bench)
   target_link_libraries(lockstep_bench PRIVATE lockstep::lockstep lockstep_workloads benchmark::benchmark OpenMP::OpenMP_CXX)
 endif()

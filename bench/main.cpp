@@ -7,6 +7,7 @@
 #include "cp/timing.hpp"
 #include "gbdt/timing.hpp"
 #include "gmm/timing.hpp"
+#include "gru/timing.hpp"
 #include "linear/timing.hpp"
 
 namespace lockstep::bench {
@@ -75,6 +76,17 @@ void add_self_timed(const Settings& settings, bool& failed) {
   };
   add_linear("glm", glm_cases());
   add_linear("svm", svm_cases());
+
+  add("gru/step/", gru_step_cases(), time_gru_step);
+  add("gru/score/", gru_scoring_cases(), time_gru_score);
+  add("gru/call/", gru_scoring_cases(), time_gru_call);
+  for (const auto& [name, time] : {std::pair{"gru/fit/reviews", &time_gru_reviews},
+                                   {"gru/text/scorer", &time_gru_text_by_scorer},
+                                   {"gru/text/predict", &time_gru_text_by_predict},
+                                   {"gru/vectors/400kx100", &time_vector_file}}) {
+    const auto body = [&settings, time = time](benchmark::State& state) { time(state, settings); };
+    add_case(name, failed, body)->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
+  }
 }
 
 /// Returns whether at least one case ran, and none failed.

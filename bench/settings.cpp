@@ -66,7 +66,7 @@ void print_help() {
       << "lockstep_bench [--NAME VALUE]...\n"
          "  --device\tcpu, cuda or cuda:N. By default, the GPU where one starts.\n"
          "  --export\tA folder for the inputs, options and times that the scripts in bench/peers read.\n"
-         "  --option\tNAME=VALUE replaces an option of each glm or svm case. May be repeated.\n";
+         "  --option\tNAME=VALUE replaces an option of each glm, svm or gru case. May be repeated.\n";
   Settings settings;
   for (const Option& flag : numeric_flags(settings)) {
     std::cout << "  --" << flag.name << '\t' << flag.help << '\n';

@@ -2,19 +2,21 @@
 
 import argparse
 import configparser
+import contextlib
 import dataclasses
 import importlib
 import json
 import os
 import pathlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 Array = Any  # numpy's or PyTorch's
 Work = Callable[[], object]
+Limit = contextlib.AbstractContextManager[object]
 
 MOST_REPEATS = 7
 ENOUGH_SECONDS = 0.2
@@ -32,6 +34,7 @@ class Case:
     dtype: str
     column_major: bool
     stored: int
+    data: dict[str, str]
     options: dict[str, str]
 
     @classmethod
@@ -48,6 +51,7 @@ class Case:
             dtype=data["dtype"],
             column_major=data["layout"] == "column_major",
             stored=int(data.get("stored", "0")),
+            data=dict(data),
             options=dict(file["options"]),
         )
 
@@ -61,6 +65,7 @@ class Library(Protocol):
     def uniform(self, *shape: int) -> Array: ...
     def recorded(self, work: Work) -> Work: ...
     def synchronize(self) -> None: ...
+    def limited(self, threads: int) -> Limit: ...
 
 
 class NumpyLibrary:
@@ -78,18 +83,24 @@ class NumpyLibrary:
     def synchronize(self) -> None:
         """numpy's calls return when they are done."""
 
+    def limited(self, threads: int) -> Limit:
+        limit: Limit = importlib.import_module("threadpoolctl").threadpool_limits(threads)
+        return limit
+
 
 class TorchLibrary:
     def __init__(self, case: Case) -> None:
         self.torch = importlib.import_module("torch")
         self.name, self.version = "pytorch", str(self.torch.__version__)
         self.dtype = getattr(self.torch, case.dtype)
-        self.torch.cuda.set_device(case.device)
-        self.torch.cuda.empty_cache()
+        self.device = case.device
+        if self.device != "cpu":
+            self.torch.cuda.set_device(self.device)
+            self.torch.cuda.empty_cache()
         self.torch.manual_seed(0)
 
     def uniform(self, *shape: int) -> Array:
-        return self.torch.rand(shape, device="cuda", dtype=self.dtype)
+        return self.torch.rand(shape, device=self.device, dtype=self.dtype)
 
     def recorded(self, work: Work) -> Work:
         """A CUDA graph's replay, which leaves out Python and the launches."""
@@ -107,7 +118,12 @@ class TorchLibrary:
         return replay
 
     def synchronize(self) -> None:
-        self.torch.cuda.synchronize()
+        if self.device != "cpu":
+            self.torch.cuda.synchronize()
+
+    def limited(self, threads: int) -> Limit:
+        self.torch.set_num_threads(threads)
+        return contextlib.nullcontext()
 
 
 def least_seconds(library: Library, work: Work) -> float:
@@ -146,7 +162,7 @@ def measure(name: str, peer: Peer, library: Library, case: Case) -> dict[str, ob
     # Imported first, or the limit would miss the thread pools that it brings.
     if peer.module:
         name += f" {importlib.import_module(peer.module).__version__}"
-    with importlib.import_module("threadpoolctl").threadpool_limits(case.threads):
+    with library.limited(case.threads):
         seconds = peer.seconds(library, case)
     figures = {"ms": 1e3 * seconds, "lockstep_ms": 1e3 * case.step_seconds}
     return {
@@ -160,11 +176,13 @@ def measure(name: str, peer: Peer, library: Library, case: Case) -> dict[str, ob
     }
 
 
-def case_parser(description: str | None, peers: list[str]) -> argparse.ArgumentParser:
+def case_parser(
+    description: str | None, peers: list[str], optional: Sequence[str] = ()
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=pathlib.Path, help="what lockstep_bench --export wrote")
     parser.add_argument("cases", nargs="*", help="by default, all that are in the folder")
-    parser.add_argument("--peers", nargs="+", choices=peers, default=peers)
+    parser.add_argument("--peers", nargs="+", choices=peers, default=[p for p in peers if p not in optional])
     return parser
 
 
@@ -179,10 +197,14 @@ def chosen_cases(
 
 
 def main(
-    family: str, description: str | None, peers: Mapping[str, Peer], library_for: Callable[[Case], Library]
+    family: str,
+    description: str | None,
+    peers: Mapping[str, Peer],
+    library_for: Callable[[Case], Library],
+    optional: Sequence[str] = (),
 ) -> None:
     """Prints one JSON line for each case and peer that the command line chooses."""
-    parser = case_parser(description, list(peers))
+    parser = case_parser(description, list(peers), optional)
     arguments = parser.parse_args()
     exported = {path.stem: path for path in sorted(arguments.folder.glob(f"{family}/*.ini"))}
     for case in map(Case.load, chosen_cases(parser, arguments, exported)):
