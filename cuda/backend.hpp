@@ -17,7 +17,7 @@ struct Gpu {
   std::string name;
   int multiprocessors;
   int shared_bytes;            ///< The most that a block can ask for.
-  bool overlaps_launches;      ///< Hopper's programmatic dependent launch.
+  bool overlaps_launches;      ///< Hopper's programmatic dependent launch, and with it clusters.
   bool has_wide_tensor_cores;  ///< Ampere's, which take TF32 and double.
 };
 

@@ -20,6 +20,7 @@ struct Grid {
   int layers = 1;  ///< gridDim.y
   int shared_bytes = 0;
   bool cooperative = false;  ///< Whether the blocks wait for each other, and so must all run at once.
+  int cluster = 1;           ///< Blocks that share their shared memory, from Hopper on.
 };
 
 /// Every kernel calls this before it touches memory. From Hopper on, a kernel is scheduled while the one
@@ -43,20 +44,25 @@ void launch(CudaBackend& backend, void (*kernel)(Parameters...), const Grid& gri
                                backend.gpu().shared_bytes - static_cast<int>(attributes.sharedSizeBytes)),
           "preparing a kernel");
   }
-  cudaLaunchAttribute manner{};
+  std::array<cudaLaunchAttribute, 2> manners{};
+  unsigned count = 0;
   if (grid.cooperative) {
-    manner.id = cudaLaunchAttributeCooperative;
-    manner.val.cooperative = 1;
-  } else {
-    manner.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    manner.val.programmaticStreamSerializationAllowed = 1;
+    manners[count].id = cudaLaunchAttributeCooperative;
+    manners[count++].val.cooperative = 1;
+  } else if (backend.gpu().overlaps_launches) {
+    manners[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    manners[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (grid.cluster > 1) {
+    manners[count].id = cudaLaunchAttributeClusterDimension;
+    manners[count++].val.clusterDim = {static_cast<unsigned>(grid.cluster), 1, 1};
   }
   const cudaLaunchConfig_t configuration{dim3(static_cast<unsigned>(grid.blocks), grid.layers),
                                          dim3(grid.threads),
                                          static_cast<std::size_t>(grid.shared_bytes),
                                          backend.stream(),
-                                         &manner,
-                                         grid.cooperative || backend.gpu().overlaps_launches ? 1U : 0U};
+                                         manners.data(),
+                                         count};
   check(cudaLaunchKernelEx(&configuration, kernel, arguments...), "launching a kernel");
 }
 

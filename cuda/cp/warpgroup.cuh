@@ -3,7 +3,7 @@
 // registers as there. The factors are read from shared memory, as [tile][high, low][term][lane].
 #pragma once
 
-#include "cuda/cp/mma.cuh"
+#include "cuda/mma.cuh"
 
 namespace lockstep::ops::cuda {
 

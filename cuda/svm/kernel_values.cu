@@ -3,7 +3,7 @@
 // are multiplied. The products become kernel values in their registers, where they are weighed and summed.
 #include <cuda_pipeline_primitives.h>
 
-#include "cuda/cp/mma.cuh"
+#include "cuda/mma.cuh"
 #include "cuda/svm/kernels.hpp"
 
 namespace lockstep::ops::cuda {

@@ -1,7 +1,7 @@
 // A block takes each problem's steps. A thread keeps four slots in its registers, and a step is two maxima
 // over the block, each followed by the load of one row of the set's kernel. Few warps keep the barriers
 // short.
-#include "cuda/cp/mma.cuh"
+#include "cuda/mma.cuh"
 #include "cuda/svm/kernels.hpp"
 
 namespace lockstep::ops::cuda {

@@ -48,9 +48,8 @@ auto api_call(std::string_view name, const Body& body) {
 /// Holds the backend that serves one call. Declare it before any Array.
 class ActiveRuntime {
  public:
-  ActiveRuntime(Context& context, const Demand& demand) : runtime_(context.state().choose(demand)) {
-    runtime_.backend().enter();
-  }
+  explicit ActiveRuntime(Runtime& runtime) : runtime_(runtime) { runtime_.backend().enter(); }
+  ActiveRuntime(Context& context, const Demand& demand) : ActiveRuntime(context.state().choose(demand)) {}
   ActiveRuntime(const ActiveRuntime&) = delete;
   ActiveRuntime& operator=(const ActiveRuntime&) = delete;
   ~ActiveRuntime() { runtime_.backend().leave(); }

@@ -37,7 +37,12 @@ enum class Purpose : std::uint32_t {
   linear_rows,
   folds,
   svm_order,
-  svm_folds
+  svm_folds,
+  first_weights,
+  first_vectors,
+  held_out_rows,
+  batch_order,
+  dropout
 };
 
 LOCKSTEP_SHARED RandomBits draw(std::uint64_t seed, Purpose purpose, Index step, Index stream = 0) {
