@@ -1,13 +1,13 @@
-// The container of a model file: named vectors and texts in the safetensors layout, with a checksum.
+// The container of a model file: named tensors and texts in the safetensors layout, with a checksum.
 #pragma once
 
 #include <cstring>
 #include <filesystem>
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/safetensors.hpp"
 #include "core/text.hpp"
 
 namespace lockstep {
@@ -27,19 +27,24 @@ class Archive {
 
   [[nodiscard]] std::vector<std::byte> bytes() const;
 
-  void put_text(const std::string& name, std::string text) { texts_[name] = std::move(text); }
+  void put_text(const std::string& name, std::string text) { content_.texts[name] = std::move(text); }
   [[nodiscard]] const std::string& text(const std::string& name) const;
+
+  void put_tensor(const std::string& name, StoredTensor tensor) {
+    content_.tensors[name] = std::move(tensor);
+  }
+  [[nodiscard]] const StoredTensor& tensor(const std::string& name, std::string_view type) const;
 
   template <class T>
   void put(const std::string& name, const std::vector<T>& values) {
     const auto bytes = std::as_bytes(std::span(values));
-    vectors_[name] = {type_name<T>(), {bytes.begin(), bytes.end()}};
+    put_tensor(name, {type_name<T>(), {std::ssize(values)}, {bytes.begin(), bytes.end()}});
   }
 
   /// Throws unless it has `size` values, where that is given.
   template <class T>
   [[nodiscard]] std::vector<T> get(const std::string& name, Index size = -1) const {
-    const std::vector<std::byte>& bytes = find(name, type_name<T>());
+    const std::vector<std::byte>& bytes = tensor(name, type_name<T>()).bytes;
     std::vector<T> values(bytes.size() / sizeof(T));
     if (size >= 0 && std::ssize(values) != size)
       fail_damaged("'", name, "' has ", values.size(), " values and not ", size);
@@ -82,10 +87,7 @@ class Archive {
   }
 
  private:
-  struct Vector {
-    std::string type;
-    std::vector<std::byte> bytes;
-  };
+  explicit Archive(Safetensors content);
 
   template <class T>
   static const char* type_name() {
@@ -93,11 +95,9 @@ class Archive {
     return std::is_same_v<T, double> ? "F64" : sizeof(T) == 8 ? "I64" : sizeof(T) == 4 ? "I32" : "U8";
   }
 
-  [[nodiscard]] const std::vector<std::byte>& find(const std::string& name, std::string_view type) const;
   [[nodiscard]] std::string checksum() const;
 
-  std::map<std::string, std::string> texts_;
-  std::map<std::string, Vector> vectors_;
+  Safetensors content_;
 };
 
 }  // namespace lockstep
