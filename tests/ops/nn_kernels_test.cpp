@@ -17,12 +17,23 @@ struct Shape {
   int terms;
 };
 
-/// a (rows x terms), b (terms x columns) and their product, however a flow lays them out.
+/// The row that row i repeats, or i. Row 0 is common, and some others come twice.
+Index original(Index i) { return i % 7 == 5 ? 0 : i % 7 == 6 ? i / 14 * 7 + 1 : i; }
+
+void repeat_rows(Numbers& matrix, Index rows, Index columns) {
+  for (Index at = 0; at < rows * columns; ++at)
+    matrix[at] = matrix[original(at / columns) * columns + at % columns];
+}
+
+/// a (rows x terms), b (terms x columns) and their product, however a flow lays them out. Like the tokens of
+/// a text, some rows of each repeat an earlier one.
 struct Factors : Shape {
   explicit Factors(const Shape& shape) : Shape(shape), product(Index{rows} * columns) {
     Random random(rows + columns + terms);
     a = draw_floats(random, Index{rows} * terms);
     b = draw_floats(random, Index{terms} * columns);
+    repeat_rows(a, rows, terms);
+    repeat_rows(b, terms, columns);
     start = draw_floats(random, Index{rows + 1} * columns);
     for (Index i = 0; i < rows; ++i) {
       for (Index k = 0; k < terms; ++k) {
@@ -110,11 +121,16 @@ class Product {
   ops::LayerProduct<T> view{};
 
  private:
-  /// Stores rows x columns, from a matrix that has that shape or is turned.
+  /// Stores rows x columns, from a matrix that has that shape or is turned. Chosen rows that repeat are
+  /// stored once.
   ops::LayerRows<T> lay_out(const double* values, int rows, int columns, bool turned, bool chosen) {
     std::vector<std::int32_t> places(rows + (chosen ? 3 : 0));
     std::iota(places.begin(), places.end(), 0);
     if (chosen) std::ranges::shuffle(places, Random().engine());
+    for (int i = 0; chosen && i < rows; ++i) {
+      const double* row = values + Index{i} * columns;
+      if (std::equal(row, row + columns, values + original(i) * columns)) places[i] = places[original(i)];
+    }
     const int stride = columns + gap_;
     Numbers stored(std::ssize(places) * stride, NAN);
     for (Index i = 0; i < rows; ++i) {

@@ -24,17 +24,16 @@ Token<T, Outer> token_at(const Recurrence<T>& layer, int direction, Index token,
 
 /// Fetches what the gates will touch of some units. A batch's tokens outgrow every cache.
 template <class T, class Outer>
-HWY_INLINE void fetch_units(const Token<T, Outer>& token, int width, int first, int count) {
+HWY_INLINE void fetch_units(const Token<T, Outer>& token, int first, int count) {
   fetch(token.slots + slot_count * first, slot_count * count);
   if (token.before != nullptr) fetch(token.before + first, count);
   if (token.outer != nullptr) fetch(token.outer + first, count);
-  (void)width;
 }
 
 /// `c` is U h without its bias. `real` is 1 for each unit that is not padding, where `c` holds other gates.
 template <class T>
-HWY_NOINLINE __attribute__((flatten)) void step_forward(const Token<T, T> token, int hidden, int width,
-                                                        const T* bias, const T* real, const T* c, T* state) {
+HWY_NOINLINE HWY_FLATTEN void step_forward(const Token<T, T> token, int hidden, int width, const T* bias,
+                                           const T* real, const T* c, T* state) {
   for_each_units<T, 4>(width, [&]<class V>(int unit) {
     const auto slot = [&](Slot which) { return token.slots + which * width + unit; };
     const auto gate = [&](int g) {
@@ -58,8 +57,8 @@ HWY_NOINLINE __attribute__((flatten)) void step_forward(const Token<T, T> token,
 /// Turns `slope` from dL/dh' into its direct part of dL/dh, and writes dL/dc to `c` as well as to the slots.
 /// There a gate's padding falls on the next gate's first units, which are written later.
 template <class T>
-HWY_NOINLINE __attribute__((flatten)) void step_backward(const Token<T, const T> token, int hidden, int width,
-                                                         T* c, T* slope) {
+HWY_NOINLINE HWY_FLATTEN void step_backward(const Token<T, const T> token, int hidden, int width, T* c,
+                                            T* slope) {
   for_each_units<T, 1>(width, [&]<class V>(int unit) {
     const auto slot = [&](Slot which) { return token.slots + which * width + unit; };
     const Opened<V> step{{V::load(slot(slot_r)), V::load(slot(slot_z)), V::load(slot(slot_n))},
@@ -83,68 +82,70 @@ Index final_at(const Recurrence<T>& layer, const Slice& slice, int i) {
   return (Index{slice.sequence(i)} * layer.directions + slice.direction()) * layer.width;
 }
 
+template <class T>
+void run_forward(const RunForward<T>& op, const T* real, const Slice& slice, const Panels<T>& weights,
+                 const SliceMemory<T>& memory) {
+  const Recurrence<T>& layer = op.layer;
+  const T* bias = layer.ways[slice.direction()].bias;
+  std::array<Token<T, T>, Slice::most> tokens;
+  const auto row_of = [&](int i) { return ProductRow<T>{memory.state(i), memory.gates(i)}; };
+  const auto fetch_tokens = [&](int first, auto rows, int column, int columns) {
+    for (const auto& token : std::span(&tokens[first], rows.size()))
+      fetch_units(token, column / 3, columns / 3);
+  };
+  for (int time = 0; time < slice.longest(); ++time) {
+    const int running = slice.running(time);
+    for (int i = 0; i < running; ++i) {
+      const Index token = slice.token(i, time);
+      tokens[i] =
+          token_at(layer, slice.direction(), token, op.words != nullptr ? op.words[token] : token, op.states);
+    }
+    // c = U h, which is 0 at first
+    if (time > 0) multiply(running, row_of, 1, weights, fetch_tokens);
+    for (int i = 0; i < running; ++i)
+      step_forward(tokens[i], layer.hidden, layer.width, bias, real, memory.gates(i), memory.state(i));
+  }
+  for (int i = 0; op.finals != nullptr && i < slice.size(); ++i)
+    std::copy_n(memory.state(i), layer.width, op.finals + final_at(layer, slice, i));
+}
+
+template <class T>
+void run_backward(const RunBackward<T>& op, const Slice& slice, const Panels<T>& weights,
+                  const SliceMemory<T>& memory) {
+  const Recurrence<T>& layer = op.layer;
+  std::array<Token<T, const T>, Slice::most> tokens;
+  const auto row_of = [&](int i) { return ProductRow<T>{memory.gates(i), memory.state(i), memory.state(i)}; };
+  const auto fetch_tokens = [&](int first, auto rows, int column, int columns) {
+    for (const auto& token : std::span(&tokens[first], rows.size())) fetch_units(token, column, columns);
+  };
+  for (int i = 0; op.final_slopes != nullptr && i < slice.size(); ++i)
+    std::copy_n(op.final_slopes + final_at(layer, slice, i), layer.width, memory.state(i));
+  for (int time = slice.longest() - 1; time >= 0; --time) {
+    const int running = slice.running(time);
+    for (int i = 0; i < running; ++i) {
+      const Index token = slice.token(i, time);
+      tokens[i] = token_at(layer, slice.direction(), token, token, op.state_slopes);
+    }
+    // dL/dh += U' dL/dc, of the step after this one
+    multiply(slice.running(time + 1), row_of, 1, weights, fetch_tokens);
+    for (int i = 0; i < running; ++i)
+      step_backward(tokens[i], layer.hidden, layer.width, memory.gates(i), memory.state(i));
+  }
+}
+
 }  // namespace
 
 template <class T>
 void execute(CpuBackend& backend, const RunForward<T>& op) {
-  const Recurrence<T>& layer = op.layer;
-  std::vector<T> real(layer.width);
-  std::fill_n(real.begin(), layer.hidden, T{1});
-  run_slices(backend, layer, Flow::forward,
-             [&](const Slice& slice, const Panels<T>& weights, const SliceMemory<T>& memory) {
-               std::array<Token<T, T>, Slice::most> tokens;
-               for (int time = 0; time < slice.longest(); ++time) {
-                 const int running = slice.running(time);
-                 for (int i = 0; i < running; ++i) {
-                   const Index token = slice.token(i, time);
-                   tokens[i] = token_at(layer, slice.direction(), token,
-                                        op.words != nullptr ? op.words[token] : token, op.states);
-                 }
-                 // c = U h, which is 0 at first
-                 if (time > 0) {
-                   multiply(
-                       running, [&](int i) { return memory.state(i); }, 1, weights,
-                       {memory.gates(0), memory.stride()},
-                       [&](int row, int rows, int column, int columns) {
-                         for (int i = row; i < row + rows; ++i)
-                           fetch_units(tokens[i], layer.width, column / 3, columns / 3);
-                       });
-                 }
-                 for (int i = 0; i < running; ++i)
-                   step_forward(tokens[i], layer.hidden, layer.width, layer.ways[slice.direction()].bias,
-                                real.data(), memory.gates(i), memory.state(i));
-               }
-               for (int i = 0; op.finals != nullptr && i < slice.size(); ++i)
-                 std::copy_n(memory.state(i), layer.width, op.finals + final_at(layer, slice, i));
-             });
+  std::vector<T> real(op.layer.width);
+  std::fill_n(real.begin(), op.layer.hidden, T{1});
+  run_slices(backend, op.layer, Flow::forward,
+             [&](const auto&... job) { run_forward(op, real.data(), job...); });
 }
 
 template <class T>
 void execute(CpuBackend& backend, const RunBackward<T>& op) {
-  const Recurrence<T>& layer = op.layer;
-  run_slices(backend, layer, Flow::backward,
-             [&](const Slice& slice, const Panels<T>& weights, const SliceMemory<T>& memory) {
-               for (int i = 0; op.final_slopes != nullptr && i < slice.size(); ++i)
-                 std::copy_n(op.final_slopes + final_at(layer, slice, i), layer.width, memory.state(i));
-               std::array<Token<T, const T>, Slice::most> tokens;
-               for (int time = slice.longest() - 1; time >= 0; --time) {
-                 const int running = slice.running(time);
-                 for (int i = 0; i < running; ++i) {
-                   const Index token = slice.token(i, time);
-                   tokens[i] = token_at(layer, slice.direction(), token, token, op.state_slopes);
-                 }
-                 // dL/dh += U' dL/dc, of the step after this one
-                 multiply(
-                     slice.running(time + 1), [&](int i) { return memory.gates(i); }, 1, weights,
-                     {memory.state(0), memory.stride(), memory.state(0), memory.stride()},
-                     [&](int row, int rows, int column, int columns) {
-                       for (int i = row; i < row + rows; ++i)
-                         fetch_units(tokens[i], layer.width, column, columns);
-                     });
-                 for (int i = 0; i < running; ++i)
-                   step_backward(tokens[i], layer.hidden, layer.width, memory.gates(i), memory.state(i));
-               }
-             });
+  run_slices(backend, op.layer, Flow::backward, [&](const auto&... job) { run_backward(op, job...); });
 }
 
 template void execute(CpuBackend&, const RunForward<float>&);

@@ -8,7 +8,7 @@
 
 namespace lockstep::ops::cpu {
 
-/// Every so-manieth sequence, so that the slices of a batch take equally long. The longest is still first.
+/// Sequences `step` apart, so that the slices of a batch take equally long. The longest is still first.
 class Slice {
  public:
   static constexpr int most = 64;
@@ -53,7 +53,6 @@ class SliceMemory {
 
   SliceMemory(T* data, int width) : data_(data), width_(width), stride_(stride_for(width)) {}
 
-  [[nodiscard]] Index stride() const { return stride_; }
   [[nodiscard]] T* state(int i) const { return data_ + i * stride_; }
   [[nodiscard]] T* gates(int i) const { return state(i) + width_; }
 
@@ -76,7 +75,8 @@ void run_slices(CpuBackend& backend, const Recurrence<T>& layer, Flow flow, cons
                                   : Panels<T>{nullptr, 3 * layer.hidden, layer.width};
 
   // Weights that outgrow the second cache are read once for many sequences.
-  const int most = shape.columns <= cached_columns<T>(shape.terms) ? 16 : 32;
+  const Index blocks = cached_blocks(shape);
+  const int most = blocks == 1 ? 16 : blocks <= 16 ? 32 : Slice::most;
   const int threads = threads_for<T>(backend, shape.size() * layer.batch.tokens * layer.directions);
   const int together = threads / std::gcd(threads, layer.directions);
   const int slices = std::min(count, static_cast<int>(divide_up(count, most * together)) * together);

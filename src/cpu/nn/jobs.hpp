@@ -25,12 +25,6 @@ void run_jobs(CpuBackend& backend, Index jobs, bool shares, const Work& work) {
                                });
 }
 
-/// The size, in whole steps, of at least `count` even pieces.
-inline int piece_size(int size, Index count, int step) {
-  return static_cast<int>(std::max<Index>(divide_up(divide_up(size, std::max<Index>(count, 1)), step), 1)) *
-         step;
-}
-
 /// Packs weights that all threads will read. A turned matrix has a row for each column.
 template <class T>
 void pack_weights(CpuBackend& backend, const Panels<T>& panels, const LayerRows<T>& weights, bool turned) {
@@ -40,8 +34,8 @@ void pack_weights(CpuBackend& backend, const Panels<T>& panels, const LayerRows<
   backend.threads().run_pieces(panels.columns, piece_size(panels.columns, threads, Panels<T>::width),
                                [&](Index begin, Index end, int) {
                                  const Panels<T> part = panels.part(begin, end - begin);
-                                 turned ? part.pack_turned(corner(weights, begin, 0))
-                                        : part.pack(corner(weights, 0, begin));
+                                 turned ? part.pack_turned([&](int j) { return weights.row(begin + j); })
+                                        : part.pack([&](int k) { return weights.row(k) + begin; });
                                });
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 
 #include "cpu/vectors.hpp"
 #include "ops/nn/product.hpp"
@@ -19,17 +18,12 @@ constexpr Index whole_lines(Index size) {
   return divide_up(size, line_values<T>) * line_values<T>;
 }
 
-/// The part of a matrix from this row and column on.
-template <class T>
-LayerRows<T> corner(const LayerRows<T>& matrix, int row, int column) {
-  if (matrix.chosen != nullptr) return {matrix.data + column, matrix.stride, matrix.chosen + row};
-  return {matrix.data + Index{row} * matrix.stride + column, matrix.stride};
-}
-
 /// A matrix of terms x columns as [panel][term][Width], with zeros past the last column.
 template <class T, int Width = panel_vectors* lanes<T>>
 struct Panels {
   static constexpr int width = Width;
+  /// Terms that are packed together, to write whole cache lines.
+  static constexpr int together = 8;
 
   T* data;
   int terms;
@@ -45,15 +39,15 @@ struct Panels {
     return {column(first), terms, std::min(most, columns - first)};
   }
 
-  /// From a matrix with a row for each term. Several rows go together, to write whole cache lines.
-  void pack(const LayerRows<T>& matrix) const {
-    constexpr int together = 8;
+  /// Term k starts at term_of(k), which is asked once and in order.
+  template <class TermOf>
+  void pack(const TermOf& term_of) const {
     const int whole = columns / width * width;
     clear_tail();
     for (int first = 0; first < terms; first += together) {
       const int count = std::min(together, terms - first);
       const T* rows[together];
-      for (int k = 0; k < count; ++k) rows[k] = matrix.row(first + k);
+      for (int k = 0; k < count; ++k) rows[k] = term_of(first + k);
       T* out = data + Index{first} * width;
       for (int j = 0; j < whole; j += width, out += panel_size()) {
         for (int k = 0; k < count; ++k) copy(rows[k] + j, out + k * width);
@@ -63,13 +57,14 @@ struct Panels {
     }
   }
 
-  /// From a matrix with a row for each column.
-  void pack_turned(const LayerRows<T>& matrix) const {
+  /// Column j starts at column_of(j).
+  template <class ColumnOf>
+  void pack_turned(const ColumnOf& column_of) const {
     clear_tail();
     for (int j = 0; j < columns; j += 4) {
       const int count = std::min(4, columns - j);
       const T* rows[4];
-      for (int i = 0; i < count; ++i) rows[i] = matrix.row(j + i);
+      for (int i = 0; i < count; ++i) rows[i] = column_of(j + i);
       const int turned = width % 4 == 0 && count == 4 ? terms / 4 * 4 : 0;
       T* out = column(j);
       for (int k = 0; k < turned; k += 4)

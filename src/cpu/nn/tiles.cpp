@@ -1,5 +1,6 @@
 #include "cpu/nn/tiles.hpp"
 
+#include <array>
 #include <utility>
 
 #if HWY_ARCH_X86
@@ -10,7 +11,7 @@ namespace lockstep::ops::cpu {
 namespace {
 
 template <class T, int Rows, int Vectors>
-void multiply_tile(const LeftRows<T>& left, const Panels<T>& right, const Destination<T>& destination) {
+void multiply_tile(const ProductRow<T>* rows, Index step, const Panels<T>& right, int column) {
   const hn::ScalableTag<T> tag;
   using Vector = hn::Vec<decltype(tag)>;
   Vector sums[Rows][Vectors];
@@ -26,24 +27,24 @@ void multiply_tile(const LeftRows<T>& left, const Panels<T>& right, const Destin
   const T* const end = right.data + panel_size;
   Index at = 0;
 #pragma GCC unroll 2
-  for (const T* term = right.data; term != end; term += Panels<T>::width, at += left.step) {
+  for (const T* term = right.data; term != end; term += Panels<T>::width, at += step) {
     for_each_sum([&](Vector& sum, int i, int v) HWY_ATTR {
       const T* values = term + v / panel_vectors * panel_size + v % panel_vectors * lanes<T>;
-      sum = hn::MulAdd(hn::Set(tag, left.rows[i][at]), hn::Load(tag, values), sum);
+      sum = hn::MulAdd(hn::Set(tag, rows[i].a[at]), hn::Load(tag, values), sum);
     });
   }
-  const Destination<T> out = destination;
   // Only a vector that is wider than the padding can reach past the end of a row.
   const auto is_last = [](int v) { return lanes<T> > width_step && v == Vectors - 1; };
   const auto inside = hn::FirstN(tag, padded_width(right.columns) - (Vectors - 1) * lanes<T>);
-  if (out.start != nullptr) {
+  if (rows[0].start != nullptr) {
     for_each_sum([&](Vector& sum, int i, int v) HWY_ATTR {
-      const T* start = out.start + i * out.start_stride + v * lanes<T>;
+      const T* start = rows[i].start + column + v * lanes<T>;
       sum = hn::Add(sum, is_last(v) ? hn::MaskedLoad(inside, tag, start) : hn::LoadU(tag, start));
     });
   }
+  T* c = nullptr;
   for_each_sum([&](Vector& sum, int i, int v) HWY_ATTR {
-    T* c = out.c + i * out.stride + v * lanes<T>;
+    c = v == 0 ? rows[i].c + column : c + lanes<T>;
     is_last(v) ? hn::BlendedStore(sum, inside, tag, c) : hn::StoreU(sum, tag, c);
   });
 }

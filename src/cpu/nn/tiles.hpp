@@ -3,7 +3,7 @@
 // depend on the shape of the tile that it falls in.
 #pragma once
 
-#include <array>
+#include <span>
 
 #include "cpu/nn/panels.hpp"
 
@@ -15,63 +15,55 @@ inline constexpr int tile_height = HWY_TARGET <= HWY_AVX3 ? 8 : 4;
 /// Fewer rows take more panels, since it takes eight sums or more to keep the multipliers busy.
 constexpr int tile_vectors(int rows) { return panel_vectors * std::min(tile_height / rows, 4); }
 
-/// c = start + the product. A start with a stride of 0 is a bias, and it may be null, or c itself.
+/// One row of c = start + a b. The start is null for all rows or none, and may be c itself.
 template <class T>
-struct Destination {
+struct ProductRow {
+  const T* a;
   T* c;
-  Index stride;
   const T* start = nullptr;
-  Index start_stride = 0;
-
-  [[nodiscard]] Destination corner(int row, int column) const {
-    return {c + row * stride + column, stride,
-            start != nullptr ? start + row * start_stride + column : nullptr, start_stride};
-  }
 };
 
+/// `right` is the part of b from `column` on, and a row's terms are `step` apart. Writes the columns up to
+/// the next multiple of `width_step`, or of a vector if that is less.
 template <class T>
-struct LeftRows {
-  const T* rows[tile_height];
-  Index step;  ///< Between a row's terms.
-};
-
-/// Writes the columns up to the next multiple of `width_step`, or of a vector if that is less.
-template <class T>
-using TileKernel = void (*)(const LeftRows<T>& left, const Panels<T>& right, const Destination<T>& out);
+using TileKernel = void (*)(const ProductRow<T>* rows, Index step, const Panels<T>& right, int column);
 
 template <class T>
 TileKernel<T> tile_kernel(int rows, int vectors);
 
-/// As many columns as stay in the second cache while the rows pass over them.
-template <class T>
-int cached_columns(int terms) {
-  constexpr Index bytes = 192 << 10;
-  constexpr int width = Panels<T>::width;
-  return width *
-         static_cast<int>(std::max<Index>(bytes / (Index{std::max(terms, 1)} * width * sizeof(T)), 1));
+/// The size, in whole steps, of about `count` even pieces.
+inline int piece_size(int size, Index count, int step) {
+  return static_cast<int>(std::max<Index>(divide_up(divide_up(size, std::max<Index>(count, 1)), step), 1)) *
+         step;
 }
 
-/// Row i of the left factor starts at row_of(i). Calls meanwhile(row, rows, column, columns) before each
-/// tile, for what should be fetched while it runs.
+/// Into how many blocks the columns must be cut, for one to stay in the second cache while rows pass over it.
+template <class T>
+Index cached_blocks(const Panels<T>& right) {
+  constexpr Index bytes = 256 << 10;
+  return divide_up(right.size() * Index{sizeof(T)}, bytes);
+}
+
+/// Row i is row_of(i). Calls meanwhile(first row, the rows, first column, columns) before each tile, for what
+/// should be fetched while it runs.
 template <class T, class RowOf, class Meanwhile>
-void multiply(int rows, const RowOf& row_of, Index step, const Panels<T>& right, const Destination<T>& out,
-              const Meanwhile& meanwhile) {
-  const int cached = rows <= tile_height ? right.columns : cached_columns<T>(right.terms);
-  LeftRows<T> left{{}, step};
+void multiply(int rows, const RowOf& row_of, Index step, const Panels<T>& right, const Meanwhile& meanwhile) {
+  const int cached =
+      rows <= tile_height ? right.columns : piece_size(right.columns, cached_blocks(right), right.width);
+  ProductRow<T> strip[tile_height];
   for (int first = 0; first < right.columns; first += cached) {
-    const int end = std::min(first + cached, right.columns);
     for (int i = 0; i < rows; i += tile_height) {
       const int height = std::min(tile_height, rows - i);
+      for (int r = 0; r < height; ++r) strip[r] = row_of(i + r);
       const int widest = tile_vectors(height) * lanes<T>;
       const TileKernel<T> whole = tile_kernel<T>(height, tile_vectors(height));
-      for (int r = 0; r < height; ++r) left.rows[r] = row_of(i + r);
-      for (int j = first; j < end; j += widest) {
+      for (int j = first, end = std::min(first + cached, right.columns); j < end; j += widest) {
         const int columns = std::min(widest, end - j);
-        meanwhile(i, height, j, columns);
+        meanwhile(i, std::span<const ProductRow<T>>(strip, height), j, columns);
         const TileKernel<T> kernel =
             columns == widest ? whole
                               : tile_kernel<T>(height, static_cast<int>(divide_up(columns, lanes<T>)));
-        kernel(left, right.part(j, columns), out.corner(i, j));
+        kernel(strip, step, right.part(j, columns), j);
       }
     }
   }
