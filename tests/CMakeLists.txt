@@ -23,6 +23,14 @@ add_test(NAME library COMMAND lockstep_tests --gtest_filter=-*Slow*)
 add_test(NAME library.slow COMMAND lockstep_tests --gtest_filter=*Slow*)
 set_tests_properties(library.slow PROPERTIES LABELS slow)
 
+# PyTorch's results are compiled in, so that the tests run wherever they are copied.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/gru_pytorch.safetensors)
+file(READ support/gru_pytorch.safetensors recorded HEX)
+string(REGEX REPLACE "(..)" "0x\\1," recorded "${recorded}")
+file(CONFIGURE OUTPUT gru_pytorch.inc CONTENT "${recorded}")
+set_source_files_properties(truth/gru_pytorch_test.cpp
+  PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+
 add_executable(lockstep_agreement agreement.cpp support/scenarios.cpp)
 lockstep_configure_target(lockstep_agreement)
 target_include_directories(lockstep_agreement PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -4,6 +4,7 @@
 
 #include "support/cp_samples.hpp"
 #include "support/gmm_fits.hpp"
+#include "support/gru_samples.hpp"
 #include "support/linear_fits.hpp"
 #include "support/scenarios.hpp"
 
@@ -25,6 +26,8 @@ struct Outcomes {
     gmm_in_float = test::gmm_fits<float>(context);
     glms = test::glm_fits(context);
     svms = test::linear_svm_fits(context);
+    for (const test::GruTolerance& tolerance : test::gru_tolerances(context))
+      grus.emplace_back(tolerance, test::gru_fits(context, tolerance.precision));
   }
 
   std::vector<std::vector<std::byte>> forests;
@@ -35,6 +38,7 @@ struct Outcomes {
   std::vector<test::GmmFit> gmm_in_float;
   std::vector<test::LinearFit<glm::Model>> glms;
   std::vector<test::LinearFit<svm::Model>> svms;
+  std::vector<std::pair<test::GruTolerance, std::vector<test::GruFit>>> grus;
 };
 
 /// Prints the device's rows, and returns whether all are within their tolerances.
@@ -88,6 +92,14 @@ bool compare(const std::string& device, const Outcomes& expected) {
   };
   linear_rows("glm", &Outcomes::glms, test::glm_measures);
   linear_rows("svm", &Outcomes::svms, test::linear_svm_measures);
+  for (std::size_t k = 0; k < found.grus.size(); ++k) {
+    const auto& [tolerance, fits] = found.grus[k];
+    double difference = 0;
+    for (std::size_t i = 0; i < fits.size(); ++i)
+      difference =
+          std::max(difference, test::error_in_norm(fits[i].change, expected.grus[k].second[i].change));
+    row("gru", std::string("change of weights, ") + tolerance.name, difference, tolerance.of_fit);
+  }
   return agree;
 }
 

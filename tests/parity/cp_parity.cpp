@@ -1,20 +1,12 @@
 // CP fits repeat bit for bit on one backend, and agree across backends.
 #include "support/cp_checks.hpp"
 #include "support/process.hpp"
+#include "support/reference_context.hpp"
 
 namespace lockstep::test {
 namespace {
 
 LOCKSTEP_DEVICE_SUITE(CpParity);
-
-/// The most portable CPU variant that was built.
-Context reference_context() {
-  std::string name = "cpu";
-  for (const DeviceInfo& device : devices()) {
-    if (device.available && device.name.starts_with("cpu")) name = device.name;
-  }
-  return Context(name);
-}
 
 /// A short fit down each path through the library, of a tensor large enough to be shared among threads.
 template <class T>

@@ -2,20 +2,12 @@
 #include "support/gmm_checks.hpp"
 #include "support/gmm_fits.hpp"
 #include "support/process.hpp"
+#include "support/reference_context.hpp"
 
 namespace lockstep::test {
 namespace {
 
 LOCKSTEP_DEVICE_SUITE(GmmParity);
-
-/// The most portable CPU variant that was built.
-Context reference_context() {
-  std::string name = "cpu";
-  for (const DeviceInfo& device : devices()) {
-    if (device.available && device.name.starts_with("cpu")) name = device.name;
-  }
-  return Context(name);
-}
 
 template <class T>
 void expect_agreement(Context& context) {

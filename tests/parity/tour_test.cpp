@@ -1,5 +1,6 @@
 // Each family's kernels once, on data small enough for compute-sanitizer's racecheck.
 #include "support/checks.hpp"
+#include "support/gru_samples.hpp"
 #include "support/linear_fits.hpp"
 #include "support/scenarios.hpp"
 
@@ -129,6 +130,38 @@ TEST_P(Tour, OfLinearSvms) {
   for (const svm::Loss loss : svm_losses) compare(narrow, narrow.table(), loss);
   const LinearSample wide(40, 4200, {}, 0.01);
   compare(wide, without_zeros(wide.numbers), svm::Loss::hinge);
+}
+
+TEST_P(Tour, OfGrus) {
+  Context cpu("cpu:baseline");
+  Context unrecorded({.device = GetParam(), .replay = false});
+  const auto compare = [&](gru::Options options, int batch, const GruSample& sample,
+                           bool reads_series = false) {
+    options.epochs = 1;
+    options.batch = batch;
+    options.clip_norm = 0.5;
+    const gru::Inputs x = reads_series ? sample.series() : sample.tokens();
+    const GruFit expected(cpu, sample, options, reads_series);
+    const Matrix<double> predicted = gru::predict(cpu, expected.model, x);
+    for (const GruTolerance& tolerance : gru_tolerances(unrecorded)) {
+      if (tolerance.precision == Precision::float64) continue;
+      options.precision = tolerance.precision;
+      const GruFit found(unrecorded, sample, options, reads_series);
+      SCOPED_TRACE(found.name + " in " + tolerance.name);
+      EXPECT_LT(error_in_norm(found.change, expected.change), tolerance.of_fit);
+      EXPECT_LT(error_in_norm(gru::predict(unrecorded, found.model, x).values(), predicted.values()),
+                tolerance.of_fit);
+    }
+  };
+  const GruSample sample({3, 0, 4}, 2);
+  // Each way of holding the recurrent weights on a GPU.
+  for (const int hidden : {20, 50, 100, 200, 300}) compare(plain_gru(hidden), 3, sample);
+  compare(plain_gru(50), 1, sample);
+  compare(plain_gru(20, 1, false, gru::Pooling::max), 2, {{2, 1, 0}, 0}, true);
+  gru::Options busy = plain_gru(20, 2, true, gru::Pooling::mean);
+  busy.tune_vectors = true;
+  busy.dropout = busy.input_dropout = 0.2;
+  compare(busy, 9, {mixed_lengths(11, 4), 3});
 }
 
 }  // namespace
