@@ -1,6 +1,7 @@
 #include "gru/timing.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <numeric>
 
@@ -78,11 +79,16 @@ void time_scorer(benchmark::State& state, const Settings& settings, const GruCas
   Context context(settings.context);
   const Index rows = one_batch ? options.batch : rows_for(task, settings, context);
   const RandomIds data(task.lengths, rows, words);
+  gru::predict(context, model, pair.view());  // starts the device
+  const auto start = std::chrono::steady_clock::now();
   gru::Scorer scorer(context, model, options.batch);
+  scorer(pair.view());
+  const std::chrono::duration<double, std::milli> setup = std::chrono::steady_clock::now() - start;
   const double seconds =
       call_seconds([&] { scorer(data.view()); }) * options.batch / static_cast<double>(rows);
   report(state, context, seconds);
   report_peak_memory(state, context);
+  state.counters["setup_ms"] = setup.count();
   export_case(settings, one_batch ? "call" : "score", task, options, context, seconds);
 }
 

@@ -13,7 +13,7 @@ namespace lockstep::bench {
 /// takes besides, until its first epoch has ended.
 void time_gru_step(benchmark::State& state, const Settings& settings, const GruCase& task);
 
-/// One batch, of the many that a Scorer is given at once.
+/// One batch, of the many that a Scorer is given at once. `setup_ms` makes the Scorer and scores two rows.
 void time_gru_score(benchmark::State& state, const Settings& settings, const GruCase& task);
 
 /// One call of a Scorer with one batch.

@@ -76,6 +76,7 @@ class Classifier:
         self.gru = torch.nn.GRU(
             case.shape[1], hidden, int(options["layers"]), bidirectional=self.directions == 2
         ).to(case.device)
+        self.gru.train(case.data["verb"] == "step")
         self.output = torch.nn.Linear(self.directions * hidden, 2, device=case.device)
         self.dense = [*self.gru.parameters(), *self.output.parameters()]
         if tunes and not sparse:

@@ -103,7 +103,7 @@ TEST_P(GruKernels, RoundedFactorsStayNearTheEquations) {
 
 TEST_P(GruKernels, GatesSaturateAndSlopesVanishCleanly) {
   constexpr int length = 400;
-  constexpr int width = ops::width_step;
+  constexpr int width = 8;
   Arena arena(runtime());
   // U is 0. Units 0 to 3 have gates far past either end, and the others halve their slope at each step.
   const auto projections = vector_of(length * ops::slot_count * width, [](Index at) {
