@@ -31,7 +31,7 @@ class Exchange {
  public:
   /// The block must have cleared the buffers.
   __device__ Exchange(const Crews& crews, uint4* buffers, std::uint64_t* barriers)
-      : crews_(crews), buffers_(buffers), barriers_(barriers) {
+      : crews_(crews), buffers_(buffers), barriers_(barriers), rank_(Alone ? 0 : blockIdx.x % crews.blocks) {
     __syncthreads();
 #if __CUDA_ARCH__ >= 900
     if (in_cluster()) {
@@ -49,7 +49,7 @@ class Exchange {
 #endif
   }
 
-  __device__ int rank() const { return Alone ? 0 : blockIdx.x % crews_.blocks; }
+  __device__ int rank() const { return rank_; }
   __device__ uint4* buffer() const { return buffers_ + round_ % 2 * Buffer; }
 
   __device__ void send() const {
@@ -123,6 +123,7 @@ class Exchange {
   const Crews& crews_;
   uint4* buffers_;
   std::uint64_t* barriers_;
+  int rank_;
   unsigned round_ = 0;
 };
 

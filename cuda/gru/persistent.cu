@@ -24,11 +24,12 @@ struct Shape {
   static constexpr int sequences = 4 * Columns;
   static constexpr bool alone = units == Chunks * Splits * chunk_units;
 
-  /// Walkers are the first threads, and porters the last. They have their own warps where latency decides.
+  /// Walkers are the first threads, and porters the last. Where latency decides they have their own warps,
+  /// and while registers allow, some that only request and some that only deliver.
   static constexpr int walkers = Tiles * warp_size;
   static constexpr int porters = sequences * units / 4;
-  static constexpr bool porters_apart = Columns == 1;
-  static constexpr int threads = walkers * Splits + (porters_apart ? porters : 0);
+  static constexpr int own_porters = Columns > 1 ? 0 : Chunks > 2 ? 1 : 2;
+  static constexpr int threads = walkers * Splits + own_porters * porters;
 
   /// A plane of floats is [sequence][unit], padded so that no two walkers meet in a bank.
   static constexpr int stride = units + 8 / Columns;
@@ -48,28 +49,38 @@ struct Shape {
     std::uint64_t barriers[2];
   };
 
+  /// In bytes from the first inputs.
+  __device__ static unsigned inputs_at(unsigned step) { return step % depth * sizeof(Shared::inputs[0]); }
+  __device__ static unsigned outputs_at(unsigned step) {
+    return sizeof(Shared::inputs) + step % 2 * sizeof(Shared::outputs[0]);
+  }
+
   /// The first of a walker's two units, in its block.
   __device__ static int walker_unit() { return warp_index() % Tiles * tile_units + lane_index() / 4 * 2; }
 };
 
-/// Takes the sequences from `first` through all their steps. `weights` is null in the porters' own warps.
-template <class S, class AnyWeights>
+enum Duty { walking = 1, requesting = 2, delivering = 4 };
+
+/// Takes the sequences from `first` through all their steps. A warp that does not walk has no weights.
+template <class S, int Duties>
 __device__ __forceinline__ void walk_sequences(const typename S::Walker::Op& op, int first,
-                                               AnyWeights weights, typename S::Crew& crew,
+                                               const Weights<S>* weights, typename S::Crew& crew,
                                                typename S::Shared& shared) {
   using Walker = typename S::Walker;
-  constexpr bool multiplies = !std::is_null_pointer_v<AnyWeights>;
+  constexpr bool multiplies = (Duties & walking) != 0;
   const bool walks = multiplies && (S::splits == 1 || threadIdx.x < S::walkers);
-  const bool ports =
-      S::porters_apart ? !multiplies : S::splits == 1 || threadIdx.x >= S::threads - S::porters;
+  const bool ports = S::splits == 1 || threadIdx.x >= S::threads - S::porters;
+  const bool requests = (Duties & requesting) != 0 && ports;
+  const bool delivers = (Duties & delivering) != 0 && ports;
   const int steps = op.layer.batch.length(first);
 
   const int served = threadIdx.x % S::porters / (S::units / 4);
   const int served_unit = threadIdx.x % (S::units / 4) * 4;
   typename S::Porter porter(op, ports ? first + served : op.layer.batch.count,
                             crew.rank() * S::units + served_unit);
+  const SharedAddress porter_place(&shared.inputs[0][0][served][served_unit]);
   const auto request = [&](unsigned step) {
-    porter.request(step, reinterpret_cast<float4*>(&shared.inputs[step % S::depth][0][served][served_unit]));
+    porter.request(step, porter_place.at<float4>(S::inputs_at(step)));
     commit_copies();
   };
 
@@ -77,12 +88,12 @@ __device__ __forceinline__ void walk_sequences(const typename S::Walker::Op& op,
   const int unit = crew.rank() * S::units + S::walker_unit();
   const int word = unit / chunk_units * 4 * S::chunk_size + own * 16 + unit % chunk_units / 2;
   Walker walkers[2] = {{op, first + own, unit}, {op, first + own + S::columns - 1, unit}};
-  const auto pairs = [&](auto& planes, int c) {
-    return reinterpret_cast<UnitPair*>(&planes[0][own + c][S::walker_unit()]);
+  const SharedAddress walker_place(&shared.inputs[0][0][own][S::walker_unit()]);
+  const auto pairs = [&](unsigned planes, int c) {
+    return walker_place.at<UnitPair>(planes + c * S::stride * sizeof(float));
   };
   const auto prepare = [&](unsigned step) {
-    for (int c = 0; c < S::columns && walks; ++c)
-      walkers[c].prepare(pairs(shared.inputs[step % S::depth], c));
+    for (int c = 0; c < S::columns && walks; ++c) walkers[c].prepare(pairs(S::inputs_at(step), c));
   };
   float sums[3][4] = {};
   const auto multiply = [&] {
@@ -94,7 +105,8 @@ __device__ __forceinline__ void walk_sequences(const typename S::Walker::Op& op,
   };
 
   // Before each barrier, the porters see to it that the next step's inputs have come.
-  if (ports) {
+  if (delivers) porter.deliver_start();
+  if (requests) {
 #pragma unroll 1
     for (int step = 0; step < S::depth; ++step) request(step);
     await_copies<S::depth - 2>();
@@ -103,25 +115,22 @@ __device__ __forceinline__ void walk_sequences(const typename S::Walker::Op& op,
   prepare(0);
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
-    auto& outputs = shared.outputs[step & 1];
 #pragma unroll
     for (int c = 0; c < S::columns && walks; ++c) {
       const auto shown = walkers[c].advance(
           {{sums[0][c], sums[0][2 + c]}, {sums[1][c], sums[1][2 + c]}, {sums[2][c], sums[2][2 + c]}},
-          pairs(outputs, c));
+          pairs(S::outputs_at(step), c));
       for (int plane = 0; plane < Walker::planes; ++plane)
         reinterpret_cast<unsigned*>(crew.buffer())[word + (plane * S::sequences + c) * 16] = shown[plane];
     }
     crew.send();
-    if (ports) {
-      porter.deliver(step, reinterpret_cast<const float4*>(&outputs[0][served][served_unit]));
-      request(step + S::depth);
-    }
+    if (delivers) porter.deliver(step, porter_place.at<float4>(S::outputs_at(step)));
+    if (requests) request(step + S::depth);
     // A crew of several blocks has no registers to spare for doing both at once.
     if constexpr (S::alone) prepare(step + 1);
     multiply();
     if constexpr (!S::alone) prepare(step + 1);
-    if (ports) await_copies<S::depth - 2>();
+    if (requests) await_copies<S::depth - 2>();
   }
   meet_block();
 }
@@ -135,21 +144,25 @@ __global__ void __launch_bounds__(S::threads)
   for (int i = threadIdx.x; i < sizeof(shared) / sizeof(uint4); i += blockDim.x) persistent_memory[i] = {};
   typename S::Crew crew(crews, shared.buffers[0], shared.barriers);
 
-  const auto walk_all = [&](auto weights) {
+  const auto walk_all = [&]<int Duties>(const Weights<S>* weights) {
     await_previous_kernel();
     const int blocks = S::alone ? 1 : crews.blocks;
     for (int first = blockIdx.x / blocks * S::sequences; first < op.layer.batch.count;
          first += gridDim.x / blocks * S::sequences)
-      walk_sequences<S>(op, first, weights, crew, shared);
+      walk_sequences<S, Duties>(op, first, weights, crew, shared);
   };
   if (threadIdx.x < S::walkers * S::splits) {
     // The kernel just before never writes U, and had itself waited for any that did.
     const Weights<S> weights(op.layer.ways[blockIdx.y].weights, op.layer.width,
                              crew.rank() * S::units + S::walker_unit(),
                              warp_index() / S::tiles * S::chunks * chunk_units);
-    walk_all(&weights);
-  } else if constexpr (S::porters_apart) {
-    walk_all(nullptr);
+    walk_all.template operator()<(S::own_porters > 0 ? walking : walking | requesting | delivering)>(
+        &weights);
+  } else if constexpr (S::own_porters == 1) {
+    walk_all.template operator()<requesting | delivering>(nullptr);
+  } else if constexpr (S::own_porters == 2) {
+    threadIdx.x < S::walkers + S::porters ? walk_all.template operator()<requesting>(nullptr)
+                                          : walk_all.template operator()<delivering>(nullptr);
   }
   crew.finish();
 }

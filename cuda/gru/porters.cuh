@@ -1,6 +1,9 @@
 // A persistent kernel's traffic with global memory. A porter serves four neighbouring units of one sequence:
 // it requests their inputs some steps ahead, and delivers their outputs. In shared memory those are planes
 // that lie `Stride` fours apart.
+//
+// A porter has one step's time for this, with no other warp to hide its latencies. So nothing here branches,
+// and an address takes one instruction.
 #pragma once
 
 #include "cuda/nn/copies.cuh"
@@ -19,49 +22,66 @@ __device__ inline float slope_scale(float magnitude, int sign) {
   return __uint_as_float((127 + sign * exponent) << 23);
 }
 
-/// In an array of [row][direction][width].
-__device__ inline Index place_among(const Recurrence<float>& layer, int row, int unit) {
-  return Index{row} * (layer.directions * layer.width) + (blockIdx.y * layer.width + unit);
-}
-
-/// The tokens of a sequence in the order of a pass. Where there is no such sequence or unit, it has none.
-class Route {
+/// Four floats of global memory. Its assembly keeps the compiler from working out an address anew at each
+/// use.
+class Spot {
  public:
-  __device__ Route(const Recurrence<float>& layer, int sequence, int unit, bool from_end)
-      : layer_(layer), sequence_(sequence), unit_(unit), heading_(from_end ? -1 : 1) {
-    if (!real()) return;
-    length_ = layer.batch.length(sequence);
-    origin_ = layer.batch.first(sequence) + (from_end ? length_ - 1 : 0);
+  __device__ Spot(const float* array, int first) : address_(array + first) { asm("" : "+l"(address_)); }
+
+  __device__ Spot moved(int times, int floats) const {
+    Spot spot = *this;
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(spot.address_) : "r"(times), "r"(floats * 4));
+    return spot;
   }
 
-  __device__ bool real() const { return sequence_ < layer_.batch.count && unit_ < layer_.width; }
-  __device__ bool has(int step) const { return step < length_; }
-  __device__ int token(int step) const { return origin_ + heading_ * step; }
+  __device__ void store_if(bool wanted, const float4& four) const {
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v4.f32 [%1], {%2, %3, %4, %5}; }" ::"r"(
+                     int{wanted}),
+                 "l"(address_), "f"(four.x), "f"(four.y), "f"(four.z), "f"(four.w));
+  }
 
-  __device__ const Direction<float>& way() const { return layer_.ways[blockIdx.y]; }
-  __device__ float4* slots(int token) const {
-    return four(way().slots + unit_, token, slot_count * layer_.width);
-  }
-  __device__ int slot_stride() const { return layer_.width / 4; }
-  __device__ float4* before(int step) const { return four(way().before + unit_, token(step), layer_.width); }
-  __device__ float4* state(const float* states, int step) const {
-    return four(states + place_among(layer_, token(step), unit_));
-  }
-  __device__ float4* final(float* finals) const {
-    return four(finals + place_among(layer_, sequence_, unit_));
+  __device__ void request_if(bool wanted, float4* to) const {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p cp.async.cg.shared.global [%1], [%2], 16; }" ::"r"(
+                     int{wanted}),
+                 "r"(shared_address(to)), "l"(address_)
+                 : "memory");
+#endif
   }
 
  private:
-  __device__ static float4* four(const float* first, int row = 0, int stride = 0) {
-    return reinterpret_cast<float4*>(const_cast<float*>(first) + Index{row} * stride);
+  const float* address_;
+};
+
+/// The tokens of a sequence in the order of a pass. Where there is no such sequence or unit, it has none.
+struct Route {
+  __device__ Route(const Recurrence<float>& of, int sequence, int unit, bool from_end)
+      : layer(of),
+        slots(of.ways[blockIdx.y].slots, unit),
+        before(of.ways[blockIdx.y].before, unit),
+        real(sequence < of.batch.count && unit < of.width),
+        length(real ? of.batch.length(sequence) : 0),
+        origin(real ? of.batch.first(sequence) + (from_end ? length - 1 : 0) : 0),
+        heading(from_end ? -1 : 1) {}
+
+  __device__ int token(int step) const { return origin + heading * step; }
+  __device__ Spot slot(int token, int slot) const {
+    const Spot first = slots.moved(token, slot_count * layer.width);
+    return slot == 0 ? first : first.moved(slot, layer.width);
+  }
+  __device__ Spot state_before(int step) const { return before.moved(token(step), layer.width); }
+  /// In an array of [row][direction][width].
+  __device__ Spot among(const Spot& first, int row) const {
+    return first.moved(row, layer.directions * layer.width);
   }
 
-  const Recurrence<float>& layer_;
-  int sequence_;
-  int unit_;
-  int heading_;
-  int length_ = 0;
-  int origin_ = 0;
+  const Recurrence<float>& layer;
+  Spot slots;
+  Spot before;
+  bool real;
+  int length;
+  int origin;
+  int heading;
 };
 
 template <int Stride>
@@ -71,43 +91,53 @@ class ForwardPorter {
   static constexpr int outputs = state_plane + 1;
 
   __device__ ForwardPorter(const RunForward<float>& op, int sequence, int unit)
-      : op_(op), route_(op.layer, sequence, unit, blockIdx.y == 1) {
-    if (route_.has(0) && route_.way().before != nullptr) *route_.before(0) = {};
-    if (!route_.has(0) && route_.real() && op.finals != nullptr) *route_.final(op.finals) = {};
+      : op_(op),
+        route_(op.layer, sequence, unit, blockIdx.y == 1),
+        saved_steps_(op.layer.ways[0].before != nullptr ? route_.length : 0),
+        final_(op.finals, blockIdx.y * op.layer.width + unit),
+        states_(op.states, blockIdx.y * op.layer.width + unit) {
+    final_ = route_.among(final_, sequence);
     find_source(0);
   }
 
   __device__ void request(int step, float4* in) {
-    if (!route_.has(step)) return;
-    const float4* slots = route_.slots(source_);
     for (int slot = 0; slot < inputs; ++slot)
-      start_copy(in + slot * Stride, slots + slot * route_.slot_stride());
+      route_.slot(source_, slot).request_if(step < route_.length, in + slot * Stride);
     find_source(step + 1);
   }
 
+  /// The state that the sequence starts from.
+  __device__ void deliver_start() const {
+    route_.state_before(0).store_if(saved_steps_ > 0, {});
+    final_.store_if(route_.real && route_.length == 0 && op_.finals != nullptr, {});
+  }
+
   __device__ void deliver(int step, const float4* out) const {
-    if (!route_.has(step)) return;
-    const float4 h = out[state_plane * Stride];
-    if (route_.way().before != nullptr) {
-      float4 values[slot_count];
-      for (int slot = 0; slot < slot_count; ++slot) values[slot] = out[slot * Stride];
-      float4* slots = route_.slots(route_.token(step));
-      for (int slot = 0; slot < slot_count; ++slot) slots[slot * route_.slot_stride()] = values[slot];
-      if (route_.has(step + 1)) *route_.before(step + 1) = h;
-    }
-    if (op_.states != nullptr) *route_.state(op_.states, step) = h;
-    if (!route_.has(step + 1) && op_.finals != nullptr) *route_.final(op_.finals) = h;
+    float4 values[outputs];
+    for (int plane = 0; plane < outputs; ++plane) values[plane] = load_whole(out + plane * Stride);
+    const int token = route_.token(step);
+    for (int slot = 0; slot < slot_count; ++slot)
+      route_.slot(token, slot).store_if(step < saved_steps_, values[slot]);
+    route_.state_before(step + 1).store_if(step + 1 < saved_steps_, values[state_plane]);
+    route_.among(states_, token)
+        .store_if((step < route_.length) & (op_.states != nullptr), values[state_plane]);
+    final_.store_if((step + 1 == route_.length) & (op_.finals != nullptr), values[state_plane]);
   }
 
  private:
   /// A step before its request, since a word takes a load of its own.
   __device__ void find_source(int step) {
     source_ = route_.token(step);
-    if (op_.words != nullptr && route_.has(step)) source_ = op_.words[source_];
+    asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p ld.global.b32 %0, [%2]; }"
+        : "+r"(source_)
+        : "r"(int{(op_.words != nullptr) & (step < route_.length)}), "l"(op_.words + source_));
   }
 
   const RunForward<float>& op_;
   Route route_;
+  int saved_steps_;
+  Spot final_;
+  Spot states_;
   int source_;
 };
 
@@ -120,32 +150,34 @@ class BackwardPorter {
   __device__ BackwardPorter(const RunBackward<float>& op, int sequence, int unit)
       : op_(op),
         route_(op.layer, sequence, unit, blockIdx.y == 0),
-        unscale_(route_.real() ? slope_scale(op.magnitudes[sequence], -1) : 0) {}
+        given_(op.state_slopes, blockIdx.y * op.layer.width + unit),
+        unscale_(route_.real ? slope_scale(op.magnitudes[sequence], -1) : 0) {}
 
   __device__ void request(int step, float4* in) const {
-    if (!route_.has(step)) return;
-    const float4* slots = route_.slots(route_.token(step));
+    const bool wanted = step < route_.length;
+    const int token = route_.token(step);
     for (int slot = 0; slot < slot_count; ++slot)
-      start_copy(in + slot * Stride, slots + slot * route_.slot_stride());
-    start_copy(in + state_plane * Stride, route_.before(step));
-    if (op_.state_slopes != nullptr)
-      start_copy(in + given_plane * Stride, route_.state(op_.state_slopes, step));
+      route_.slot(token, slot).request_if(wanted, in + slot * Stride);
+    route_.state_before(step).request_if(wanted, in + state_plane * Stride);
+    route_.among(given_, token).request_if(wanted & (op_.state_slopes != nullptr), in + given_plane * Stride);
   }
 
+  __device__ static void deliver_start() {}
+
   __device__ void deliver(int step, const float4* out) const {
-    if (!route_.has(step)) return;
-    float4 values[slot_count];
-    for (int slot = 0; slot < slot_count; ++slot) values[slot] = out[slot * Stride];
-    float4* slots = route_.slots(route_.token(step));
+    float4 values[outputs];
+    for (int plane = 0; plane < outputs; ++plane) values[plane] = load_whole(out + plane * Stride);
     for (int slot = 0; slot < slot_count; ++slot) {
       const auto [x, y, z, w] = values[slot];
-      slots[slot * route_.slot_stride()] = {x * unscale_, y * unscale_, z * unscale_, w * unscale_};
+      route_.slot(route_.token(step), slot)
+          .store_if(step < route_.length, {x * unscale_, y * unscale_, z * unscale_, w * unscale_});
     }
   }
 
  private:
   const RunBackward<float>& op_;
   Route route_;
+  Spot given_;
   float unscale_;
 };
 

@@ -91,8 +91,8 @@ class BackwardWalker {
     if (sequence >= op.layer.batch.count || unit >= op.layer.width) return;
     scale_ = slope_scale(op.magnitudes[sequence], 1);
     if (op.final_slopes == nullptr) return;
-    direct_ =
-        *reinterpret_cast<const UnitPair*>(op.final_slopes + place_among(op.layer, sequence, unit)) * scale_;
+    const Index row = Index{sequence} * op.layer.directions + blockIdx.y;
+    direct_ = *reinterpret_cast<const UnitPair*>(op.final_slopes + row * op.layer.width + unit) * scale_;
   }
 
   __device__ void prepare(const UnitPair* in) {

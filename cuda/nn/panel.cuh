@@ -65,8 +65,10 @@ class ColumnPanel {
   static constexpr int size = chunk_terms<T> * stride;
 
   __device__ ColumnPanel(const LayerRows<T>& matrix, int first_line, int lines, int first_term, int end_term)
-      : matrix_(matrix), term_(first_term), end_(end_term) {
-    matrix_.data += lesser<int>(first_line + threadIdx.x % across * copy_values<T>, lines - copy_values<T>);
+      : matrix_(matrix), term_(first_term) {
+    const int line = first_line + threadIdx.x % across * copy_values<T>;
+    end_ = line < lines ? end_term : 0;
+    matrix_.data += line < lines ? line : 0;
     find_rows();
   }
 

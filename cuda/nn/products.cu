@@ -35,8 +35,10 @@ struct Job {
   Index part_size;
   int tiles;
   int parts;
-  bool on_tensor_cores;
 };
+
+/// Even with no columns, there are rows to sum.
+LOCKSTEP_SHARED int tiles_along(int columns, int side) { return greater((columns + side - 1) / side, 1); }
 
 template <class Starts, class Place>
 __device__ int product_at(const Starts& starts, int count, Place place) {
@@ -60,9 +62,11 @@ __device__ void multiply_rounded(float (&sums)[4], const Four<float>& upper, con
 #endif
 }
 
-template <class A, class B, bool Exact, class T, int Down, int Across>
+enum class Manner { rounded, exact, without_tensor_cores };
+
+template <class A, class B, Manner M, class T, int Down, int Across>
 __device__ __forceinline__ void multiply_chunk(T (&sums)[Down][Across][4], const T* a, const T* b, int row,
-                                               int column, bool on_tensor_cores) {
+                                               int column) {
 #pragma unroll
   for (int four = 0; four < chunk_terms<T> / 16; ++four) {
     Four<T> columns[Across];
@@ -73,9 +77,9 @@ __device__ __forceinline__ void multiply_chunk(T (&sums)[Down][Across][4], const
       const Four<T> lower = A::read(a, row + 16 * i + 8, four);
 #pragma unroll
       for (int j = 0; j < Across; ++j) {
-        if constexpr (!Exact) {
+        if constexpr (M == Manner::rounded) {
           multiply_rounded(sums[i][j], upper, lower, columns[j]);
-        } else if (on_tensor_cores) {
+        } else if constexpr (M == Manner::exact) {
           multiply_on_tensor_cores(sums[i][j], upper.at, lower.at, split(columns[j]));
         } else {
           multiply_by_shuffles(sums[i][j], upper.at, lower.at, split(columns[j]));
@@ -108,7 +112,7 @@ __device__ __forceinline__ void store_results(const T (&sums)[Down][Across][4], 
   }
 }
 
-template <class T, Flow F, class Shape, bool Exact>
+template <class T, Flow F, class Shape, Manner M>
 __global__ void __launch_bounds__(Shape::threads, 2) product_kernel(const __grid_constant__ Job<T> job) {
   using A = Panel<T, Shape, F != Flow::gradient>;
   using B = Panel<T, Shape, F == Flow::forward>;
@@ -120,7 +124,7 @@ __global__ void __launch_bounds__(Shape::threads, 2) product_kernel(const __grid
   const int which = product_at(job.first_tiles, job.op.count, static_cast<int>(blockIdx.x));
   const LayerProduct<T>& product = job.op.products[which];
   const int tile = blockIdx.x - job.first_tiles[which];
-  const int tiles_across = (product.columns + Shape::side - 1) / Shape::side;
+  const int tiles_across = tiles_along(product.columns, Shape::side);
   const int first_row = tile / tiles_across * Shape::side;
   const int first_column = tile % tiles_across * Shape::side;
   const int all_chunks = (product.terms + chunk_terms<T> - 1) / chunk_terms<T>;
@@ -149,8 +153,7 @@ __global__ void __launch_bounds__(Shape::threads, 2) product_kernel(const __grid
     await_copies<Shape::stages - 2>();
     __syncthreads();
     request(chunk + Shape::stages - 1);
-    multiply_chunk<A, B, Exact>(sums, stage(chunk), stage(chunk) + A::size, row, column + lane_index() / 4,
-                                job.on_tensor_cores);
+    multiply_chunk<A, B, M>(sums, stage(chunk), stage(chunk) + A::size, row, column + lane_index() / 4);
     if constexpr (F == Flow::gradient) {
       if (sums_rows) row_sum += A::sum(stage(chunk), threadIdx.x);
     }
@@ -171,9 +174,9 @@ __global__ void add_parts_kernel(const __grid_constant__ Job<T> job) {
   const int place = blockIdx.x * blockDim.x + threadIdx.x;
   const int which = product_at(job.first_places, job.op.count, place);
   const LayerProduct<T>& product = job.op.products[which];
-  const int row = (place - static_cast<int>(job.first_places[which])) / product.columns;
-  const int column =
-      place - static_cast<int>(job.first_places[which]) - lesser(row, product.rows) * product.columns;
+  const int own = place - static_cast<int>(job.first_places[which]);
+  const int row = own < product.rows * product.columns ? own / product.columns : product.rows;
+  const int column = own - row * product.columns;
   await_previous_kernel();
   if (row >= product.rows && (product.sums == nullptr || column >= product.rows)) return;
   T sum = 0;
@@ -204,15 +207,15 @@ Choice<T> plan(const CudaBackend& backend, const MultiplyLayers<T>& op, int side
   constexpr Index fewest_chunks = 6;  // of a part
   constexpr Index adding_cycles = 4000;
   const Index multiprocessors = backend.gpu().multiprocessors;
-  Job<T> job{{op.flow, op.exact, op.parts}, {}, {}, 0, 0, 1, backend.gpu().has_wide_tensor_cores};
+  Job<T> job{{op.flow, op.exact, op.parts}, {}, {}, 0, 0, 1};
   Index chunks = 0;
   for (int i = 0; i < op.count; ++i) {
     const LayerProduct<T>& product = op.products[i];
-    if (product.rows == 0 || product.columns == 0) continue;
+    if (product.rows == 0 || (product.columns == 0 && product.sums == nullptr)) continue;
     job.first_tiles[job.op.count] = job.tiles;
     job.first_places[job.op.count] = job.part_size;
     job.op.add(product);
-    job.tiles += static_cast<int>(divide_up(product.rows, side) * divide_up(product.columns, side));
+    job.tiles += static_cast<int>(divide_up(product.rows, side) * tiles_along(product.columns, side));
     job.part_size += Index{product.rows} * product.columns + padded_width(product.rows);
     chunks = std::max(chunks, divide_up(product.terms, chunk_terms<T>));
   }
@@ -228,19 +231,19 @@ Choice<T> plan(const CudaBackend& backend, const MultiplyLayers<T>& op, int side
   return {job, time_of(job.parts)};
 }
 
-template <class Shape, bool Exact, Flow F, class T>
+template <class Shape, Manner M, Flow F, class T>
 void launch_flow(CudaBackend& backend, const Job<T>& job) {
   constexpr int values =
       Panel<T, Shape, F != Flow::gradient>::size + Panel<T, Shape, F == Flow::forward>::size;
-  launch(backend, product_kernel<T, F, Shape, Exact>,
+  launch(backend, product_kernel<T, F, Shape, M>,
          {job.tiles, Shape::threads, job.parts, Shape::stages * values * static_cast<int>(sizeof(T))}, job);
 }
 
-template <class Shape, bool Exact, class T>
+template <class Shape, Manner M, class T>
 void launch_job(CudaBackend& backend, const Job<T>& job) {
-  if (job.op.flow == Flow::forward) launch_flow<Shape, Exact, Flow::forward>(backend, job);
-  if (job.op.flow == Flow::backward) launch_flow<Shape, Exact, Flow::backward>(backend, job);
-  if (job.op.flow == Flow::gradient) launch_flow<Shape, Exact, Flow::gradient>(backend, job);
+  if (job.op.flow == Flow::forward) launch_flow<Shape, M, Flow::forward>(backend, job);
+  if (job.op.flow == Flow::backward) launch_flow<Shape, M, Flow::backward>(backend, job);
+  if (job.op.flow == Flow::gradient) launch_flow<Shape, M, Flow::gradient>(backend, job);
   constexpr int threads = 128;
   if (job.parts > 1) launch(backend, add_parts_kernel<T>, {divide_up(job.part_size, threads), threads}, job);
 }
@@ -249,20 +252,25 @@ void launch_job(CudaBackend& backend, const Job<T>& job) {
 
 template <class T>
 void execute(CudaBackend& backend, const MultiplyLayers<T>& op) {
-  const Choice<T> middle = plan(backend, op, MiddleTile::side, {330, 500});
+  const Choice<T> small = plan(backend, op, SmallTile::side, {150, 250});
+  if (!backend.gpu().has_wide_tensor_cores)
+    return launch_job<SmallTile, Manner::without_tensor_cores>(backend, small.job);
   if constexpr (std::is_same_v<T, float>) {
-    if (!op.exact && backend.gpu().has_wide_tensor_cores) {
-      constexpr int large_tile_bytes = 108 << 10;
-      const Choice<T> small = plan(backend, op, SmallTile::side, {150, 250});
-      const Choice<T> large = plan(backend, op, LargeTile::side, {950, 1200});
+    constexpr int large_tile_bytes = 108 << 10;
+    const Choice<T> middle = plan(backend, op, MiddleTile::side, {330, 500});
+    const Choice<T> large = plan(backend, op, LargeTile::side, {950, 1200});
+    const bool is_small = small.cycles < middle.cycles;
+    if (op.exact && !is_small) return launch_job<MiddleTile, Manner::exact>(backend, middle.job);
+    if (!op.exact) {
       if (large.cycles < std::min(small.cycles, middle.cycles) &&
-          backend.gpu().shared_bytes >= large_tile_bytes)
-        return launch_job<LargeTile, false>(backend, large.job);
-      return small.cycles < middle.cycles ? launch_job<SmallTile, false>(backend, small.job)
-                                          : launch_job<MiddleTile, false>(backend, middle.job);
+          backend.gpu().shared_bytes >= large_tile_bytes) {
+        return launch_job<LargeTile, Manner::rounded>(backend, large.job);
+      }
+      return is_small ? launch_job<SmallTile, Manner::rounded>(backend, small.job)
+                      : launch_job<MiddleTile, Manner::rounded>(backend, middle.job);
     }
   }
-  launch_job<MiddleTile, true>(backend, middle.job);
+  launch_job<SmallTile, Manner::exact>(backend, small.job);
 }
 
 template void execute(CudaBackend&, const MultiplyLayers<float>&);

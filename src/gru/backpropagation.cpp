@@ -9,14 +9,15 @@ namespace lockstep::gru {
 
 template <class T>
 Backpropagation<T>::Backpropagation(const Network<T>& network, const Options& options, const T* vectors,
-                                    const ops::Targets& targets)
+                                    const Labels& labels)
     : network_(network),
       runtime_(network.runtime()),
       layout_(network.layout()),
       options_(options),
       vectors_(vectors),
-      targets_(targets),
-      losses_(runtime_.zeros<double>(targets.rows)),
+      labels_(runtime_.upload(labels.values)),
+      weights_(runtime_.upload(labels.weights)),
+      losses_(runtime_.zeros<double>(labels_.size())),
       arena_(runtime_) {}
 
 template <class T>
@@ -65,10 +66,10 @@ ops::LayerRows<T> Backpropagation<T>::inputs_of(int layer, const Batch& batch) c
 template <class T>
 void Backpropagation<T>::run(const Batch& batch, Index step) {
   forward(batch, step);
-  runtime_.run(ops::JudgeSequences<T>{network_.readout(batch, layers_.back().states, rows_), targets_,
-                                      1.0 / batch.sequences.count, dropout_of(layout_.layers, step),
-                                      losses_.data(), margin_slopes_, pooled_slopes_, token_slopes_,
-                                      magnitudes_});
+  runtime_.run(ops::JudgeSequences<T>{network_.readout(batch, layers_.back().states, rows_), labels_.data(),
+                                      weights_.data(), 1.0 / batch.sequences.count,
+                                      dropout_of(layout_.layers, step), losses_.data(), margin_slopes_,
+                                      pooled_slopes_, token_slopes_, magnitudes_});
   for (int layer = layout_.layers - 1; layer >= 0; --layer) backward(batch, step, layer);
   if (options_.tune_vectors) {
     runtime_.run(ops::SumWordSlopes<T>{

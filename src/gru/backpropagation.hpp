@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gru/labels.hpp"
 #include "gru/network.hpp"
 
 namespace lockstep::gru {
@@ -8,9 +9,8 @@ namespace lockstep::gru {
 template <class T>
 class Backpropagation {
  public:
-  /// It follows the options' dropout, seed and tune_vectors. The targets are in the network's units.
-  Backpropagation(const Network<T>& network, const Options& options, const T* vectors,
-                  const ops::Targets& targets);
+  /// It follows the options' dropout, seed and tune_vectors. The labels are in the network's units.
+  Backpropagation(const Network<T>& network, const Options& options, const T* vectors, const Labels& labels);
 
   void reserve(const Room& room);
   /// The gradient is that of the batch's mean weighted loss.
@@ -34,7 +34,8 @@ class Backpropagation {
   const Layout& layout_;
   const Options& options_;
   const T* vectors_;
-  ops::Targets targets_;
+  Array<double> labels_;
+  Array<double> weights_;
   Array<double> losses_;
 
   Room room_;

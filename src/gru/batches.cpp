@@ -1,127 +1,82 @@
 #include "gru/batches.hpp"
 
-#include <algorithm>
 #include <cstring>
-#include <numeric>
-
-#include "core/text.hpp"
-#include "nn/draws.hpp"
 
 namespace lockstep::gru {
 namespace {
 
-constexpr Index most_batch_tokens = Index{1} << 30;
-
-void sort_longest_first(const Corpus& corpus, std::span<std::int32_t> rows) {
-  const auto length = [&](std::int32_t row) { return corpus.length(row); };
-  if (!std::ranges::is_sorted(rows, std::greater{}, length))
-    std::ranges::stable_sort(rows, std::greater{}, length);
-}
-
-template <class T>
-std::span<T> piece_of(std::vector<T>& items, Index first, Index size) {
-  return std::span(items).subspan(first, std::min(size, std::ssize(items) - first));
-}
+// Uploads start short, so that the backend starts soon, and grow until their own cost is nothing.
+constexpr Index first_upload = Index{1} << 14;
+constexpr Index longest_upload = Index{1} << 18;
 
 }  // namespace
 
-Plan plan_epoch(const Corpus& corpus, std::span<const Index> rows, const Options& options, Index epoch) {
-  std::vector<std::int32_t> order(rows.begin(), rows.end());
-  std::vector<Index> batches(ops::divide_up(std::ssize(rows), options.batch));
-  std::iota(batches.begin(), batches.end(), 0);
-  if (options.shuffle) {
-    nn::shuffle(std::span(order), ops::draw(options.seed, ops::Purpose::batch_order, epoch, 0));
-    nn::shuffle(std::span(batches), ops::draw(options.seed, ops::Purpose::batch_order, epoch, 1));
-    const Index bucket = Index{options.batch} * options.bucket;
-    for (Index first = 0; first < std::ssize(order); first += bucket)
-      sort_longest_first(corpus, piece_of(order, first, bucket));
-  }
-  Plan plan;
-  for (const Index batch : batches) {
-    std::ranges::copy(piece_of(order, batch * options.batch, options.batch), std::back_inserter(plan.rows));
-    plan.ends.push_back(std::ssize(plan.rows));
-  }
-  return plan;
-}
-
-Plan plan_scoring(const Corpus& corpus, Index most_rows, Index most_tokens) {
-  Plan plan{std::vector<std::int32_t>(corpus.rows()), {}};
-  std::iota(plan.rows.begin(), plan.rows.end(), 0);
-  sort_longest_first(corpus, plan.rows);
-  for (Index end = 0; end < corpus.rows();) {
-    const Index last = std::min(corpus.rows(), end + most_rows);
-    for (Index tokens = corpus.length(plan.rows[end++]); end < last; ++end) {
-      tokens += corpus.length(plan.rows[end]);
-      if (tokens > most_tokens) break;
+bool Feeder::feed(const Corpus& corpus, const Plan& plan, const Visit& visit) {
+  std::vector<Places> batches;
+  for (Index next = 0, wanted = first_upload; next < plan.size();
+       wanted = std::min(2 * wanted, longest_upload)) {
+    packed_.clear();
+    batches.clear();
+    while (next < plan.size() && std::ssize(packed_) < wanted) {
+      batches.push_back(pack(corpus, plan.batch(next++)));
+      if (!counts_.empty()) pack_uses(batches.back());
     }
-    plan.ends.push_back(end);
-  }
-  return plan;
-}
-
-Batches::Batches(Runtime& runtime, const Corpus& corpus, Plan plan, Index words) {
-  const Index rows = std::ssize(plan.rows);
-  Index begin = 0;
-  for (const Index end : plan.ends)
-    sort_longest_first(corpus, piece_of(plan.rows, begin, end - begin)), begin = end;
-  std::vector<Index> starts(rows + 1);
-  for (Index i = 0; i < rows; ++i) starts[i + 1] = starts[i] + corpus.length(plan.rows[i]);
-
-  // The starts, the rows and the ids, end to end.
-  const Index rows_at = 2 * (rows + 1);
-  const Index ids_at = rows_at + rows;
-  const auto packed = std::make_unique_for_overwrite<std::int32_t[]>(ids_at + starts.back());
-  std::memcpy(packed.get(), starts.data(), starts.size() * sizeof(Index));
-  std::ranges::copy(plan.rows, packed.get() + rows_at);
-  for (Index i = 0; i < rows; ++i)
-    std::copy_n(corpus.ids.data() + corpus.offsets[plan.rows[i]], starts[i + 1] - starts[i],
-                packed.get() + ids_at + starts[i]);
-  memory_ = runtime.upload(packed.get(), ids_at + starts.back());
-
-  begin = 0;
-  for (const Index end : plan.ends) {
-    const Index tokens = starts[end] - starts[begin];
-    if (tokens > most_batch_tokens)
-      fail(ErrorCode::invalid_data, "a batch has ", tokens, " steps, and the most is ", most_batch_tokens);
-    batches_.push_back(
-        {{reinterpret_cast<const Index*>(memory_.data()) + begin, static_cast<int>(end - begin),
-          static_cast<int>(tokens), static_cast<int>(starts[begin + 1] - starts[begin])},
-         memory_.data() + rows_at + begin,
-         memory_.data() + ids_at + starts[begin],
-         {}});
-    room_ = room_.with({end - begin, tokens});
-    begin = end;
-  }
-  if (words > 0) find_uses(runtime, packed.get() + ids_at, words);
-}
-
-// A counting sort of each batch's tokens, in time that follows the batch and not the vocabulary.
-void Batches::find_uses(Runtime& runtime, const std::int32_t* ids, Index words) {
-  std::vector<std::int32_t> lists;  // for each batch: its words, their starts, and their tokens
-  std::vector<std::int32_t> counts(words);
-  for (Batch& batch : batches_) {
-    const std::span<const std::int32_t> own(ids, batch.sequences.tokens);
-    const Index first = std::ssize(lists);
-    for (const std::int32_t word : own) {
-      if (counts[word]++ == 0) lists.push_back(word);
+    const Array<std::int32_t> memory = runtime_.upload(packed_);
+    const std::int32_t* first = memory.data();
+    for (Places& at : batches) {
+      at.sequences.starts = reinterpret_cast<const Index*>(first + at.starts);
+      const std::int32_t* uses = first + at.uses;
+      if (!visit({at.sequences,
+                  first + at.rows,
+                  first + at.words,
+                  {at.distinct, uses, uses + at.distinct, uses + 2 * at.distinct + 1}}))
+        return false;
     }
-    const int distinct = batch.uses.count = static_cast<int>(std::ssize(lists) - first);
-    lists.resize(lists.size() + distinct + 1 + own.size());
-    const std::span<const std::int32_t> used(&lists[first], distinct);
-    std::int32_t* starts = &lists[first + distinct];
-    for (int i = 0; i < distinct; ++i) starts[i + 1] = starts[i] + std::exchange(counts[used[i]], starts[i]);
-    for (std::int32_t token = 0; token < std::ssize(own); ++token)
-      starts[distinct + 1 + counts[own[token]]++] = token;
-    for (const std::int32_t word : used) counts[word] = 0;
-    ids += own.size();
   }
-  uses_ = runtime.upload(lists);
-  const std::int32_t* next = uses_.data();
-  for (Batch& batch : batches_) {
-    const int distinct = batch.uses.count;
-    batch.uses = {distinct, next, next + distinct, next + 2 * distinct + 1};
-    next = batch.uses.tokens + batch.sequences.tokens;
+  return true;
+}
+
+Feeder::Places Feeder::pack(const Corpus& corpus, std::span<const std::int32_t> rows) {
+  constexpr Index start_size = sizeof(Index) / sizeof(std::int32_t);
+  const Index count = std::ssize(rows);
+  const Index starts = ops::divide_up(std::ssize(packed_), start_size) * start_size;
+  packed_.resize(starts + (count + 1) * start_size);
+  packed_.insert(packed_.end(), rows.begin(), rows.end());
+  const Index words = std::ssize(packed_);
+  Index tokens = 0;
+  for (Index i = 0; i < count; ++i) {
+    const auto ids = corpus.ids.begin() + corpus.offsets[rows[i]];
+    packed_.insert(packed_.end(), ids, ids + corpus.length(rows[i]));
+    tokens += corpus.length(rows[i]);
+    std::memcpy(&packed_[starts + (i + 1) * start_size], &tokens, sizeof(tokens));
   }
+  return {
+      {nullptr, static_cast<int>(count), static_cast<int>(tokens), static_cast<int>(corpus.length(rows[0]))},
+      starts,
+      words - count,
+      words};
+}
+
+// A counting sort of the tokens, in time that follows the batch and not the vocabulary.
+void Feeder::pack_uses(Places& batch) {
+  const Index tokens = batch.sequences.tokens;
+  batch.uses = std::ssize(packed_);
+  packed_.resize(batch.uses + 3 * tokens + 1);
+  const std::span<const std::int32_t> words(packed_.data() + batch.words, tokens);
+  std::int32_t* used = &packed_[batch.uses];
+  int distinct = 0;
+  for (const std::int32_t word : words) {
+    used[distinct] = word;
+    distinct += counts_[word]++ == 0 ? 1 : 0;
+  }
+  std::int32_t* starts = used + distinct;
+  starts[0] = 0;
+  for (int i = 0; i < distinct; ++i) starts[i + 1] = starts[i] + std::exchange(counts_[used[i]], starts[i]);
+  for (std::int32_t token = 0; token < tokens; ++token)
+    starts[distinct + 1 + counts_[words[token]]++] = token;
+  for (int i = 0; i < distinct; ++i) counts_[used[i]] = 0;
+  batch.distinct = distinct;
+  packed_.resize(batch.uses + 2 * Index{distinct} + 1 + tokens);
 }
 
 }  // namespace lockstep::gru

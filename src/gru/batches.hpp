@@ -1,24 +1,13 @@
 #pragma once
 
 #include "core/runtime.hpp"
-#include "gru/corpus.hpp"
+#include "gru/plan.hpp"
 #include "ops/gru/inputs.hpp"
 #include "ops/gru/recurrence.hpp"
 
 namespace lockstep::gru {
 
-/// Rows of a corpus, cut into batches.
-struct Plan {
-  std::vector<std::int32_t> rows;
-  std::vector<Index> ends;
-};
-
-/// An epoch's batches, by options.batch, shuffle and bucket.
-Plan plan_epoch(const Corpus& corpus, std::span<const Index> rows, const Options& options, Index epoch);
-
-/// Rows of like length together. A row that is longer than `most_tokens` is a batch of its own.
-Plan plan_scoring(const Corpus& corpus, Index most_rows, Index most_tokens);
-
+/// In the backend's memory.
 struct Batch {
   ops::Sequences sequences;
   const std::int32_t* rows;
@@ -26,33 +15,35 @@ struct Batch {
   ops::WordUses uses;
 };
 
-/// What a pass needs room for.
-struct Room {
-  Index rows = 0;
-  Index tokens = 0;
-
-  [[nodiscard]] bool holds(const Room& other) const { return rows >= other.rows && tokens >= other.tokens; }
-  [[nodiscard]] Room with(const Room& other) const {
-    return {std::max(rows, other.rows), std::max(tokens, other.tokens)};
-  }
-};
-
-/// A plan's batches in the backend's memory, from one upload.
-class Batches {
+/// Brings batches to the backend several at a time, so that the host packs the next while a GPU works.
+class Feeder {
  public:
-  /// Finds each batch's WordUses too, if the number of `words` is given.
-  Batches(Runtime& runtime, const Corpus& corpus, Plan plan, Index words = 0);
+  /// A batch is valid for the operations that this enqueues. Returning false stops the feeding.
+  using Visit = std::function<bool(const Batch&)>;
 
-  [[nodiscard]] const std::vector<Batch>& all() const { return batches_; }
-  [[nodiscard]] const Room& room() const { return room_; }
+  /// It finds each batch's WordUses too, if the number of `words` is given.
+  explicit Feeder(Runtime& runtime, Index words = 0) : runtime_(runtime), counts_(words) {}
+
+  /// False if it was stopped.
+  bool feed(const Corpus& corpus, const Plan& plan, const Visit& visit);
 
  private:
-  void find_uses(Runtime& runtime, const std::int32_t* ids, Index words);
+  /// Where a batch's arrays begin among those that are packed.
+  struct Places {
+    ops::Sequences sequences;
+    Index starts;
+    Index rows;
+    Index words;
+    Index uses = 0;
+    int distinct = 0;
+  };
 
-  Array<std::int32_t> memory_;
-  Array<std::int32_t> uses_;
-  std::vector<Batch> batches_;
-  Room room_;
+  Places pack(const Corpus& corpus, std::span<const std::int32_t> rows);
+  void pack_uses(Places& batch);
+
+  Runtime& runtime_;
+  std::vector<std::int32_t> counts_;
+  std::vector<std::int32_t> packed_;
 };
 
 }  // namespace lockstep::gru

@@ -12,6 +12,15 @@ struct Corpus {
 
   [[nodiscard]] Index rows() const { return std::ssize(offsets) - 1; }
   [[nodiscard]] Index length(Index row) const { return offsets[row + 1] - offsets[row]; }
+
+  [[nodiscard]] Corpus take(std::span<const Index> chosen) const {
+    Corpus taken;
+    for (const Index row : chosen) {
+      taken.ids.insert(taken.ids.end(), ids.begin() + offsets[row], ids.begin() + offsets[row + 1]);
+      taken.offsets.push_back(std::ssize(taken.ids));
+    }
+    return taken;
+  }
 };
 
 struct Extent {

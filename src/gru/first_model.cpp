@@ -45,8 +45,9 @@ void choose_inputs(Runtime& runtime, Model& model, const Inputs& x, std::span<co
       fail(ErrorCode::invalid_data, "the series has ", columns, " columns, but must have from 1 to ",
            most_dimensions);
     model.options.dimension = static_cast<int>(columns);
-    model.input_scaling =
-        model.weights.cells.empty() ? measure_steps(runtime, *series) : std::vector<Scaling>(columns);
+    model.input_scaling.resize(columns);
+    if (model.weights.cells.empty())
+      model.input_scaling = measure_steps(runtime, *series, encode(model, x, 1).take(training_rows));
   } else if (has_vectors) {
     if (extras.vectors != nullptr)
       fail(ErrorCode::invalid_argument, "vectors are given, but the first weights have their own");

@@ -18,16 +18,6 @@ Demand demand_of(const Dataset& data, Index steps, const Options& options, const
           on_device(data) || (extras.validation && on_device(*extras.validation))};
 }
 
-Corpus take(const Corpus& corpus, std::span<const Index> rows) {
-  Corpus taken;
-  for (const Index row : rows) {
-    taken.ids.insert(taken.ids.end(), corpus.ids.begin() + corpus.offsets[row],
-                     corpus.ids.begin() + corpus.offsets[row + 1]);
-    taken.offsets.push_back(std::ssize(taken.ids));
-  }
-  return taken;
-}
-
 Examples read_validation(Runtime& runtime, const Model& model, const Dataset& data,
                          const std::vector<double>& factors) {
   return api_call("the validation rows", [&] {
@@ -73,7 +63,9 @@ Model fit(Context& context, const Inputs& x, const Values& y, const Options& opt
     Model model = outline_model(runtime, x, y, options, extras);
     const Field& target = model.schema.target;
     if (!target.categorical && options.monitor != Monitor::loss)
-      fail(ErrorCode::invalid_argument, "option 'monitor' must be loss, since this is a regression");
+      fail(ErrorCode::invalid_argument, "option 'monitor' is ",
+           options.monitor == Monitor::auc ? "auc" : "accuracy",
+           ", which needs classes, but this is a regression");
     Labels labels(runtime, target, extent.rows, y, extras.weights);
     const std::vector<double> factors = class_factors(labels, target, options);
     labels.weigh_classes(factors);
@@ -88,13 +80,13 @@ Model fit(Context& context, const Inputs& x, const Values& y, const Options& opt
     if (extras.validation) {
       held_out = read_validation(runtime, model, *extras.validation, factors);
     } else if (!split.held_out.empty()) {
-      held_out = {series_of(x), take(corpus, split.held_out), labels.take(split.held_out)};
+      held_out = {series_of(x), corpus.take(split.held_out), labels.take(split.held_out)};
     }
     model.report.rows = extent.rows;
     model.report.warnings = warnings_of(model, corpus, holds_out && !held_out);
     in_precision(options, [&]<class T>() {
-      train<T>(runtime, model, {series_of(x), std::move(corpus), std::move(labels)}, split.training, held_out,
-               progress);
+      train<T>(runtime, model, {series_of(x), std::move(corpus), std::move(labels)}, split.training,
+               std::move(held_out), progress);
     });
     return model;
   });

@@ -10,7 +10,7 @@ namespace {
 
 template <class T>
 Gradient gradient_in(Runtime& runtime, const Model& model, const Dataset& data) {
-  const Corpus corpus = encode(model, data.x, runtime.traits().threads);
+  Corpus corpus = encode(model, data.x, runtime.traits().threads);
   const Index count = corpus.rows();
   if (count == 0) fail(ErrorCode::invalid_data, "the data has no rows");
   std::vector<Index> rows(count);
@@ -20,28 +20,29 @@ Gradient gradient_in(Runtime& runtime, const Model& model, const Dataset& data) 
 
   const Matrix<float>& words = model.weights.vectors;
   const Series* series = series_of(data.x);
-  const Array<T> vectors = series != nullptr ? read_steps<T>(runtime, *series, model.input_scaling)
+  const Array<T> vectors = series != nullptr ? read_steps<T>(runtime, *series, model.input_scaling, corpus)
                                              : upload_vectors<T>(runtime, words);
   const Options options{.tune_vectors = series == nullptr, .dropout = 0, .input_dropout = 0};
   const Network<T> network(runtime, model);
-  Arena arena(runtime);
-  Backpropagation<T> pass(network, options, vectors.data(),
-                          {count, arena.upload(labels.values), arena.upload(labels.weights)});
-  const Batches batches(runtime, corpus, {{rows.begin(), rows.end()}, {count}}, words.rows());
-  const Batch& batch = batches.all().front();
-  pass.reserve(batches.room());
-  pass.run(batch, 0);
+  Backpropagation<T> pass(network, options, vectors.data(), labels);
+  Plan plan;
+  plan.add(corpus, std::vector<std::int32_t>(rows.begin(), rows.end()));
+  pass.reserve(plan.room());
+  std::vector<std::int32_t> used;
+  Feeder(runtime, words.rows()).feed(corpus, plan, [&](const Batch& batch) {
+    pass.run(batch, 0);
+    used = runtime.download(batch.uses.words, batch.uses.count);
+    return true;
+  });
 
   const Layout& layout = network.layout();
   const int stride = layout.cell(0, 0).input.inputs;
-  const std::vector<T> slopes =
-      runtime.download(pass.gradient(), layout.size + Index{batch.uses.count} * stride);
+  const std::vector<T> slopes = runtime.download(pass.gradient(), layout.size + std::ssize(used) * stride);
   Gradient result{pass.summed_loss() / static_cast<double>(count), {}};
   layout.unpack(slopes, result.weights);
   result.weights.vectors = Matrix<double>(words.rows(), words.columns());
-  const T* next = slopes.data() + layout.size;
-  for (const std::int32_t word : runtime.download(batch.uses.words, batch.uses.count))
-    std::copy_n(std::exchange(next, next + stride), words.columns(), &result.weights.vectors(word));
+  for (Index i = 0; i < std::ssize(used); ++i)
+    std::copy_n(&slopes[layout.size + i * stride], words.columns(), &result.weights.vectors(used[i]));
   return result;
 }
 

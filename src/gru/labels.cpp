@@ -13,8 +13,8 @@ Labels::Labels(Runtime& runtime, const Field& target, Index rows, const Values& 
                const Values& given_weights) {
   const TargetData data(runtime, target, rows, y, given_weights);
   values = runtime.download(data.view().labels, rows);
-  weights = data.view().weights != nullptr ? runtime.download(data.view().weights, rows)
-                                           : std::vector<float>(rows, 1);
+  weights = given_weights.given() ? read_weights<double>(runtime, given_weights, rows).to_host()
+                                  : std::vector<double>(rows, 1);
 }
 
 Labels Labels::take(std::span<const Index> rows) const {
@@ -30,14 +30,14 @@ void Labels::weigh_classes(const std::vector<double>& factors) {
   if (factors.empty()) return;
   const double largest = std::ranges::max(factors);  // only their ratios matter, and these cannot overflow
   for (std::size_t i = 0; i < values.size(); ++i)
-    weights[i] = static_cast<float>(weights[i] * (factors[static_cast<Index>(values[i])] / largest));
+    weights[i] *= factors[static_cast<Index>(values[i])] / largest;
 }
 
 void Labels::normalise(std::span<const Index> rows, const Scaling& target) {
   double total = 0;
   for (const Index row : rows) total += weights[row];
   for (const Index row : rows) {
-    weights[row] = static_cast<float>(weights[row] * (static_cast<double>(rows.size()) / total));
+    weights[row] *= static_cast<double>(rows.size()) / total;
     values[row] = (values[row] - target.centre) / target.scale;
   }
 }

@@ -16,7 +16,7 @@ struct Labels {
   void normalise(std::span<const Index> rows, const Scaling& target);
 
   std::vector<double> values;  ///< The number, or the class from 0.
-  std::vector<float> weights;
+  std::vector<double> weights;
 
  private:
   Labels() = default;

@@ -30,14 +30,13 @@ class Resident {
     Corpus corpus = encode(model_, x, runtime_.traits().threads);
     Array<T> own;
     if (const Series* series = series_of(x)) {
-      own = read_steps<T>(runtime_, *series, model_.input_scaling);
+      own = read_steps<T>(runtime_, *series, model_.input_scaling, corpus);
     } else if (vectors_.size() == 0) {
       own = upload_used_vectors<T>(runtime_, model_.weights.vectors, corpus);
       if (own.size() < std::ssize(corpus.ids) * network_.layout().inputs) scoring_.project_words(own);
     }
     Array<double> results = runtime_.allocate<double>(corpus.rows() * scoring_.columns(output));
-    scoring_.run(scoring_.batches_of(corpus), (vectors_.size() > 0 ? vectors_ : own).data(), output,
-                 results.data());
+    scoring_.run(corpus, (vectors_.size() > 0 ? vectors_ : own).data(), output, results.data());
     return results;
   }
 

@@ -18,23 +18,16 @@ template <class T>
 Scoring<T>::Scoring(const Network<T>& network, const Scaling& target, Index most_rows)
     : network_(network),
       target_{target.centre, target.scale},
-      most_rows_(most_rows),
+      feeder_(network.runtime()),
+      spare_bytes_(network.runtime().free_memory() / 4),
       arena_(network.runtime()) {
   const BackendTraits& traits = network.runtime().traits();
-  if (most_rows_ == 0) most_rows_ = traits.is_gpu ? gpu_batch_rows : cpu_thread_rows * traits.threads;
-  spare_bytes_ = network.runtime().free_memory() / 4;
-}
-
-template <class T>
-Batches Scoring<T>::batches_of(const Corpus& corpus) const {
-  const BackendTraits& traits = network_.runtime().traits();
+  if (most_rows == 0) most_rows = traits.is_gpu ? gpu_batch_rows : cpu_thread_rows * traits.threads;
   const Index bytes =
       std::min(spare_bytes_, traits.is_gpu ? gpu_batch_bytes : cpu_batch_bytes * traits.threads);
-  const Index width_bytes = network_.layout().pooled_width() * Index{sizeof(T)};
+  const Index widths = bytes / (network.layout().pooled_width() * Index{sizeof(T)});
   constexpr Index widths_for_a_row = 26;  // pooling's slices and the recurrence's workspace
-  const Index rows = std::clamp<Index>(bytes / (widths_for_a_row * width_bytes), 1, most_rows_);
-  return {network_.runtime(), corpus,
-          plan_scoring(corpus, rows, bytes / ((ops::slot_count + 1) * width_bytes))};
+  most_ = {std::clamp<Index>(widths / widths_for_a_row, 1, most_rows), widths / (ops::slot_count + 1)};
 }
 
 template <class T>
@@ -70,26 +63,33 @@ void Scoring<T>::reserve(const Room& room) {
 }
 
 template <class T>
-void Scoring<T>::run(const Batches& batches, const T* vectors, Output output, double* results) {
-  reserve(batches.room());
+void Scoring<T>::run_layers(const Batch& batch, const T* vectors) {
   const Layout& layout = network_.layout();
-  for (const Batch& batch : batches.all()) {
-    ops::LayerRows<T> x{vectors, layout.cell(0, 0).input.inputs, batch.words};
-    for (int layer = 0; layer < layout.layers; ++layer, x = {arrays_.states, layout.pooled_width()}) {
-      if (layer == 0 && by_word_.size() > 0) {
-        const std::array slots{by_word_.data(), by_word_.data() + by_word_.size() / layout.directions};
-        network_.recur(layer, batch.sequences, {slots, {}, arrays_.states}, rows_, batch.words);
-      } else {
-        network_.project(layer, x, batch.sequences.tokens, arrays_.slots);
-        network_.recur(layer, batch.sequences, arrays_, rows_);
-      }
+  ops::LayerRows<T> x{vectors, layout.cell(0, 0).input.inputs, batch.words};
+  for (int layer = 0; layer < layout.layers; ++layer, x = {arrays_.states, layout.pooled_width()}) {
+    if (layer == 0 && by_word_.size() > 0) {
+      const std::array slots{by_word_.data(), by_word_.data() + by_word_.size() / layout.directions};
+      network_.recur(layer, batch.sequences, {slots, {}, arrays_.states}, rows_, batch.words);
+    } else {
+      network_.project(layer, x, batch.sequences.tokens, arrays_.slots);
+      network_.recur(layer, batch.sequences, arrays_, rows_);
     }
+  }
+}
+
+template <class T>
+void Scoring<T>::run(const Corpus& corpus, const T* vectors, Output output, double* results) {
+  const Plan plan = plan_by_length(corpus, most_);
+  reserve(plan.room());
+  feeder_.feed(corpus, plan, [&](const Batch& batch) {
+    run_layers(batch, vectors);
     ops::ScoreSequences<T> score{network_.readout(batch, arrays_.states, rows_), target_,
-                                 output == Output::pooled ? layout.hidden : 0,
+                                 output == Output::pooled ? network_.layout().hidden : 0,
                                  static_cast<int>(columns(output)), results};
     if (output == Output::margin) score.link = ops::Link::identity;
     network_.runtime().run(score);
-  }
+    return true;
+  });
 }
 
 template class Scoring<float>;

@@ -11,22 +11,23 @@ class Scoring {
   /// `most_rows` of 0 suits the backend.
   Scoring(const Network<T>& network, const Scaling& target, Index most_rows = 0);
 
-  [[nodiscard]] Batches batches_of(const Corpus& corpus) const;
   [[nodiscard]] Index columns(Output output) const;
 
   /// Projects each of the vectors once, for all the tokens that will read it, if there is room for that.
   void project_words(const Array<T>& vectors);
 
   /// Enqueues columns(output) results for each row.
-  void run(const Batches& batches, const T* vectors, Output output, double* results);
+  void run(const Corpus& corpus, const T* vectors, Output output, double* results);
 
  private:
   void reserve(const Room& room);
+  void run_layers(const Batch& batch, const T* vectors);
 
   const Network<T>& network_;
   ops::Units target_;
-  Index most_rows_;
-  Index spare_bytes_ = 0;
+  Feeder feeder_;
+  Room most_;
+  Index spare_bytes_;
   Array<T> by_word_;
   Room room_;
   Arena arena_;

@@ -39,7 +39,7 @@ bool all_finite(std::span<const T> values) {
 template <class T>
 class Trainer {
  public:
-  Trainer(Runtime& runtime, Model& model, const Examples& data, std::span<const Index> rows,
+  Trainer(Runtime& runtime, Model& model, Examples& data, std::span<const Index> rows,
           const ProgressReporter& progress)
       : runtime_(runtime),
         model_(model),
@@ -48,11 +48,12 @@ class Trainer {
         rows_(rows),
         progress_(progress),
         arena_(runtime),
+        feeder_(runtime, options_.tune_vectors ? model.weights.vectors.rows() : 0),
         network_(runtime, model),
-        vectors_(data.series != nullptr ? read_steps<T>(runtime, *data.series, model.input_scaling)
-                                        : upload_vectors<T>(runtime, model.weights.vectors)),
-        pass_(network_, options_, vectors_.data(),
-              {data.corpus.rows(), arena_.upload(data.labels.values), arena_.upload(data.labels.weights)}),
+        vectors_(data.series != nullptr
+                     ? read_steps<T>(runtime, *data.series, model.input_scaling, data.corpus)
+                     : upload_vectors<T>(runtime, model.weights.vectors)),
+        pass_(network_, options_, vectors_.data(), data.labels),
         descent_(runtime,
                  {options_.optimiser, options_.momentum, options_.beta2, options_.epsilon,
                   options_.weight_decay, options_.clip_norm, options_.clip_value},
@@ -61,10 +62,11 @@ class Trainer {
                  network_.layout().cell(0, 0).input.inputs),
         schedule_(schedule_of(options_, std::ssize(rows))) {}
 
-  void validate_on(const Examples& held_out) {
-    const T* vectors = held_out.series == data_.series
-                           ? vectors_.data()
-                           : arena_.keep(read_steps<T>(runtime_, *held_out.series, model_.input_scaling));
+  void validate_on(Examples& held_out) {
+    const T* vectors =
+        held_out.series == nullptr
+            ? vectors_.data()
+            : arena_.keep(read_steps<T>(runtime_, *held_out.series, model_.input_scaling, held_out.corpus));
     validation_.emplace(network_, model_, held_out.corpus, vectors, held_out.labels);
   }
 
@@ -101,18 +103,16 @@ class Trainer {
  private:
   /// False if the caller cancels.
   bool run_epoch(Index epoch) {
-    const Batches batches(runtime_, data_.corpus, plan_epoch(data_.corpus, rows_, options_, epoch),
-                          options_.tune_vectors ? model_.weights.vectors.rows() : 0);
-    pass_.reserve(batches.room());
+    const Plan plan = plan_epoch(data_.corpus, rows_, options_, epoch);
+    pass_.reserve(plan.room());
     double called = progress_.seconds();
-    for (const Batch& batch : batches.all()) {
+    return feeder_.feed(data_.corpus, plan, [&](const Batch& batch) {
       pass_.run(batch, step_);
       descent_.step(pass_.gradient(), schedule_.rate(step_++), batch.uses.words, batch.uses.count);
-      if (progress_.seconds() < called + seconds_between_calls) continue;
-      if (!progress_.continues(epoch - 1)) return false;
+      if (progress_.seconds() < called + seconds_between_calls) return true;
       called = progress_.seconds();
-    }
-    return true;
+      return progress_.continues(epoch - 1);
+    });
   }
 
   [[nodiscard]] bool has_best() const { return best_parameters_.size() > 0; }
@@ -143,6 +143,7 @@ class Trainer {
   std::span<const Index> rows_;
   const ProgressReporter& progress_;
   Arena arena_;
+  Feeder feeder_;
   Network<T> network_;
   Array<T> vectors_;
   Backpropagation<T> pass_;
@@ -158,7 +159,7 @@ class Trainer {
 
 template <class T>
 void train(Runtime& runtime, Model& model, Examples data, std::span<const Index> rows,
-           const std::optional<Examples>& held_out, const ProgressReporter& progress) {
+           std::optional<Examples> held_out, const ProgressReporter& progress) {
   data.labels.normalise(rows, model.target_scaling);
   Trainer<T> trainer(runtime, model, data, rows, progress);
   if (held_out) api_call("the validation rows", [&] { trainer.validate_on(*held_out); });
@@ -166,9 +167,9 @@ void train(Runtime& runtime, Model& model, Examples data, std::span<const Index>
   trainer.read_weights();
 }
 
-template void train<float>(Runtime&, Model&, Examples, std::span<const Index>, const std::optional<Examples>&,
+template void train<float>(Runtime&, Model&, Examples, std::span<const Index>, std::optional<Examples>,
                            const ProgressReporter&);
-template void train<double>(Runtime&, Model&, Examples, std::span<const Index>,
-                            const std::optional<Examples>&, const ProgressReporter&);
+template void train<double>(Runtime&, Model&, Examples, std::span<const Index>, std::optional<Examples>,
+                            const ProgressReporter&);
 
 }  // namespace lockstep::gru

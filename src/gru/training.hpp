@@ -13,9 +13,9 @@ struct Examples {
   Labels labels;
 };
 
-/// Trains the model on `rows` of `data`, and completes its report. Held-out rows share the data's series.
+/// Trains the model on `rows` of `data`, and completes its report.
 template <class T>
 void train(Runtime& runtime, Model& model, Examples data, std::span<const Index> rows,
-           const std::optional<Examples>& held_out, const ProgressReporter& progress);
+           std::optional<Examples> held_out, const ProgressReporter& progress);
 
 }  // namespace lockstep::gru

@@ -27,7 +27,7 @@ template <class T>
 Validation<T>::Validation(const Network<T>& network, const Model& model, const Corpus& corpus,
                           const T* vectors, const Labels& labels)
     : scoring_(network, model.target_scaling),
-      batches_(scoring_.batches_of(corpus)),
+      corpus_(corpus),
       vectors_(vectors),
       margins_(network.runtime().template allocate<double>(corpus.rows() * model.outputs())),
       targets_(network.runtime(), Field{}, corpus.rows(), labels.values, labels.weights),
@@ -37,7 +37,7 @@ Validation<T>::Validation(const Network<T>& network, const Model& model, const C
 
 template <class T>
 std::vector<Score> Validation<T>::review(Index epoch) {
-  scoring_.run(batches_, vectors_, Output::margin, margins_.data());
+  scoring_.run(corpus_, vectors_, Output::margin, margins_.data());
   metrics_.run();
   metrics_.fetch();
   std::vector<Score> scores = metrics_.scores();

@@ -21,7 +21,7 @@ class Validation {
 
  private:
   Scoring<T> scoring_;
-  Batches batches_;
+  const Corpus& corpus_;
   const T* vectors_;
   Array<double> margins_;
   TargetData targets_;

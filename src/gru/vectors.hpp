@@ -16,12 +16,13 @@ Array<T> upload_used_vectors(Runtime& runtime, const Matrix<float>& vectors, Cor
 template <class T>
 void download_vectors(const Array<T>& rows, Matrix<float>& vectors);
 
-/// Each column's mean and deviation.
-std::vector<Scaling> measure_steps(Runtime& runtime, const Series& series);
+/// Each column's mean and deviation, over the steps that the corpus reads.
+std::vector<Scaling> measure_steps(Runtime& runtime, const Series& series, const Corpus& corpus);
 
-/// Throws for a value that is missing or too large.
+/// Likewise only those steps, with the ids changed to match. Throws for a value that is missing or too large.
 template <class T>
-Array<T> read_steps(Runtime& runtime, const Series& series, const std::vector<Scaling>& scaling);
+Array<T> read_steps(Runtime& runtime, const Series& series, const std::vector<Scaling>& scaling,
+                    Corpus& corpus);
 
 inline const Series* series_of(const Inputs& x) { return std::get_if<Series>(&x.view()); }
 

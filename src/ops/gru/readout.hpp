@@ -83,7 +83,8 @@ struct ScoreSequences : Readout<T> {
 /// Finds each sequence's loss, and the slopes of share * weight * loss down to the last layer's states.
 template <class T>
 struct JudgeSequences : Readout<T> {
-  Targets targets;  ///< In the network's units.
+  const double* labels;  ///< In the network's units.
+  const double* row_weights;
   double share;
   Dropout dropout;
   double* losses;    ///< Weighted, by row.
@@ -97,8 +98,8 @@ struct JudgeSequences : Readout<T> {
     const StatePool<T>& states = this->pool;
     const Link kind = this->link;
     const int row = this->rows[sequence];
-    const double label = targets.labels[row];
-    const double weight = targets.weight(row);
+    const double label = labels[row];
+    const double weight = row_weights[row];
     const Index first = Index{sequence} * states.width;
     T* pooled = states.pooled + first;
     states.gather(team, this->batch, sequence);
