@@ -13,10 +13,14 @@
 #include "lockstep/data.hpp"
 #include "lockstep/schema.hpp"
 #include "lockstep/tensor.hpp"
+#include "lockstep/text.hpp"
 
 namespace lockstep::io {
 
 enum class DateOrder { day_first, month_first };
+
+/// As ReadOptions::separator, makes each line one cell.
+inline constexpr char no_separator = '\0';
 
 /// What is left unset follows from the content. Where the content allows two readings, the reader
 /// throws, and names the option that settles it.
@@ -36,6 +40,10 @@ struct ReadOptions {
   /// A model's schema, or schema_of(training data). Each column is read as the kind that it had
   /// there, others as text, and a LIBSVM file takes its width.
   std::optional<Schema> schema{};
+  /// The file holds free text. Only the columns in `used` and `as_number`, and a schema's target and numbers,
+  /// get a kind; the others stay as written, whatever `missing` says. In a file of one column, a blank line
+  /// is an empty text. The schema of a model that reads text implies this.
+  bool texts = false;
 
   int threads = 0;  ///< 0 is one for each core.
   /// Told of each choice that the user may want to reverse, such as reading "007" as text.
@@ -86,6 +94,9 @@ LOCKSTEP_API TensorData read_tensor(const std::filesystem::path& path);
 /// values, or a .npy matrix with a row of indices from 0 for each entry.
 LOCKSTEP_API std::vector<std::int32_t> read_coordinates(const std::filesystem::path& path,
                                                         std::span<const Index> shape);
+
+/// Opens word vectors as text::WordVectors does. A compressed file is unpacked into memory.
+LOCKSTEP_API text::WordVectors read_vectors(const std::filesystem::path& path);
 
 /// Every column of `x` as an input: the schema with which to read a validation file before a model exists.
 LOCKSTEP_API Schema schema_of(const Features& x);

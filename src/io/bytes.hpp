@@ -16,6 +16,7 @@ struct ReadOptions;
 struct Bytes {
   std::string_view view;
   std::shared_ptr<const void> owner;
+  bool is_mapped = false;  ///< Whether it is a file as stored, which can be opened again.
 
   static Bytes holding(std::string content) {
     const auto owner = std::make_shared<const std::string>(std::move(content));

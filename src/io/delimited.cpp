@@ -39,24 +39,28 @@ bool is_rectangular(Passage rows, Dialect dialect, Index width) {
 }
 
 /// Refuses quotes that would merge rows.
-void check_quotes(const QuoteSurvey& survey, Passage rows, Dialect dialect, Index width,
-                  const ReadOptions& options) {
+void check_quotes(const QuoteSurvey& survey, Passage rows, Dialect dialect, Index width, bool is_settled) {
   if (survey.stray > 0) {
     fail(ErrorCode::invalid_data, "line ", survey.stray,
          " has a quote that opens a cell and does not close it; correct it, or set option 'quoting' to no");
   }
-  if (survey.spanning > 0 && !options.quoting && is_rectangular(rows, {dialect.separator, false}, width)) {
+  if (survey.spanning > 0 && !is_settled && is_rectangular(rows, {dialect.separator, false}, width)) {
     fail(ErrorCode::invalid_data, "quotes join line ", survey.spanning,
          " to the next, yet each line is a whole row without them; set option 'quoting' to yes or no");
   }
 }
 
+/// Whether a blank line above a row is an empty text, and so a row itself.
+bool keeps_blank_lines(Index width, const ReadOptions& options) { return options.texts && width == 1; }
+
 /// The rows without padding or spare separators, as Arrow needs them.
-std::string tidy_rows(Passage rows, Dialect dialect, Index width) {
+std::string tidy_rows(Passage rows, Dialect dialect, Index width, const ReadOptions& options) {
   std::string text;
   text.reserve(rows.text.size());
   RecordScanner scanner(rows, dialect);
-  while (const Record* record = scanner.next()) {
+  for (Index line = rows.line; const Record* record = scanner.next(); line = scanner.rest().line) {
+    // Arrow passes over a line that has nothing at all.
+    while (keeps_blank_lines(width, options) && line++ < record->start.line) text += " \n";
     if (!record->fits(width)) {
       fail(ErrorCode::invalid_data, "line ", record->start.line, " has ", record->cells.size(),
            record->cells.size() == 1 ? " cell" : " cells", ", but the table has ", width,
@@ -72,7 +76,7 @@ Grid cut_cells(Passage rows, Dialect dialect, Index width, bool needs_tidying, c
   const bool use_threads = options.threads != 1;
   std::optional<Grid> grid;
   if (!needs_tidying) grid = Grid::parse(rows.text, dialect, width, use_threads);
-  if (!grid) grid = Grid::parse(tidy_rows(rows, dialect, width), dialect, width, use_threads);
+  if (!grid) grid = Grid::parse(tidy_rows(rows, dialect, width, options), dialect, width, use_threads);
   if (!grid)
     fail(ErrorCode::invalid_data, "the quotes are irregular; correct them, or set option 'quoting' to no");
   return std::move(*grid);
@@ -131,22 +135,25 @@ Table parse_delimited(std::string_view text, const ReadOptions& options) {
   while (passage.line <= options.skip_lines.value_or(0) && !passage.text.empty()) take_line(passage);
 
   Dialect dialect{.quoting = options.quoting.value_or(true)};
-  dialect.separator = options.separator ? *options.separator : choose_separator(passage, dialect.quoting);
+  dialect.separator =
+      options.separator ? *options.separator : choose_separator(passage, dialect.quoting, options);
   const std::vector<Record> sample = sample_records(passage, dialect);
   if (sample.empty()) fail(ErrorCode::invalid_data, "there are no rows");
   const Header header = find_header(sample, dialect, options);
-  const Passage rows = header.rows;
   const Index width = std::ssize(header.names);
+  const Passage rows = keeps_blank_lines(width, options) && !header.present ? passage : header.rows;
   if (RecordScanner(rows, dialect).next() == nullptr)
     fail(ErrorCode::invalid_data, "there is a header but no rows");
 
   QuoteSurvey quotes = survey_quotes(rows, dialect);
-  // Tab-separated files often have no quoting, and one quote out of place shows it.
-  if (quotes.stray > 0 && dialect.separator == '\t' && !options.quoting) {
+  // Tab-separated files and plain lines often have no quoting, and one quote out of place shows it.
+  const bool is_uncut = dialect.separator == no_separator;
+  if (quotes.stray > 0 && (dialect.separator == '\t' || is_uncut) && !options.quoting) {
     dialect.quoting = false;
     quotes = {};
   }
-  check_quotes(quotes, rows, dialect, width, options);
+  // One column under a heading is CSV, whose texts may have line breaks.
+  check_quotes(quotes, rows, dialect, width, options.quoting.has_value() || (is_uncut && header.present));
   const Grid grid =
       cut_cells(rows, dialect, width, quotes.padded || dialect.separator == ' ' || width == 1, options);
 
@@ -166,7 +173,7 @@ Table parse_delimited(std::string_view text, const ReadOptions& options) {
   };
   return build_table(std::ssize(columns), options, [&](Index j) {
     TextColumn column{names[j], j, grid.column(columns[j])};
-    clear_missing(column, options.missing);
+    clear_missing(column, roles[j], options.missing);
     return type_column(column, roles[j], notation);
   });
 }

@@ -56,15 +56,8 @@ bool counts_columns(const std::vector<std::string>& row) {
   return (numbers.front() == 0 && numbers.size() > 2) || (numbers.front() >= 1900 && numbers.front() <= 2100);
 }
 
-/// Whether the row has the names of most of the schema's inputs.
-bool names_inputs(const std::vector<std::string>& row, const Schema& schema) {
-  std::unordered_set<std::string> cells;
-  for (const std::string& cell : row) cells.insert(lower_case(cell));
-  const auto is_named = [&](const Field& input) {
-    return !input.name.empty() && cells.contains(lower_case(input.name));
-  };
-  return 2 * std::ranges::count_if(schema.inputs, is_named) > std::ssize(schema.inputs);
-}
+/// Three words or more.
+bool is_prose(std::string_view cell) { return std::ranges::count(cell, ' ') >= 2; }
 
 std::vector<std::string> contents(const Record& record, Dialect dialect, Index width) {
   std::vector<std::string> row;
@@ -76,7 +69,10 @@ std::vector<std::string> contents(const Record& record, Dialect dialect, Index w
 /// Judges the first of `records`.
 Verdict judge(std::span<const Record> records, Dialect dialect, Index width, const ReadOptions& options) {
   const std::vector<std::string> top = contents(records.front(), dialect, width);
-  if (options.schema && names_inputs(top, *options.schema)) return Verdict::names;
+  if (names_columns(top, options)) return Verdict::names;
+  // A text may look like anything, so those below the first say nothing of it.
+  if (options.texts && (width == 1 || records.size() == 1))
+    return std::ranges::any_of(top, is_prose) ? Verdict::data : Verdict::unclear;
   if (records.size() == 1 && std::ranges::none_of(top, is_value)) return Verdict::names;
 
   Evidence evidence;
@@ -106,6 +102,22 @@ Index count_title_records(std::span<const Record> sample, Index width) {
 }
 
 }  // namespace
+
+bool names_columns(const std::vector<std::string>& row, const ReadOptions& options) {
+  std::unordered_set<std::string> cells;
+  for (const std::string& cell : row) cells.insert(lower_case(cell));
+  const auto is_named = [&](const std::string& name) {
+    return !name.empty() && cells.contains(lower_case(name));
+  };
+  const auto is_heading = [&](const ColumnId& column) {
+    return !is_number(column.text) && is_named(column.text);
+  };
+  if (options.texts &&
+      (std::ranges::any_of(options.as_text, is_heading) || std::ranges::any_of(options.used, is_heading)))
+    return true;
+  return options.schema && 2 * std::ranges::count_if(options.schema->inputs, is_named, &Field::name) >
+                               std::ssize(options.schema->inputs);
+}
 
 std::vector<std::string> sample_column(std::span<const Record> sample, Dialect dialect, Index width,
                                        Index j) {

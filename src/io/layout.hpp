@@ -10,7 +10,10 @@
 
 namespace lockstep::io {
 
-char choose_separator(Passage passage, bool quoting);
+char choose_separator(Passage passage, bool quoting, const ReadOptions& options);
+
+/// Whether the row has the names of most of the schema's inputs, or for texts any name that an option gives.
+bool names_columns(const std::vector<std::string>& row, const ReadOptions& options);
 
 /// The number of cells that most records have.
 Index usual_width(std::span<const Record> sample);

@@ -1,4 +1,6 @@
 // The public readers: they tell the format from the content, and put the file's name in each message.
+#include <algorithm>
+
 #include "core/overloaded.hpp"
 #include "core/text.hpp"
 #include "io/bytes.hpp"
@@ -7,8 +9,15 @@
 namespace lockstep::io {
 namespace {
 
+/// A model keeps no levels for a column of free text.
+bool reads_texts(const Schema& schema) {
+  const auto is_text = [](const Field& input) { return input.categorical && input.levels.empty(); };
+  return !schema.inputs.empty() && std::ranges::all_of(schema.inputs, is_text);
+}
+
 template <class Parse>
 auto parse_file(const std::filesystem::path& path, ReadOptions options, Parse parse) {
+  options.texts = options.texts || (options.schema && reads_texts(*options.schema));
   if (options.on_note) {
     options.on_note = [&path, tell = options.on_note](const std::string& note) {
       tell(concat(path.string(), ": ", note));
@@ -31,7 +40,8 @@ Data parse_any(const Bytes& bytes, const ReadOptions& options) {
     fail(ErrorCode::invalid_data, "this is a workbook or a zip archive; save its table as CSV");
   }
   const Bytes text = decode_text(bytes, options);
-  if (!options.separator && looks_like_libsvm(text.view)) return parse_libsvm(text.view, options);
+  if (!options.separator && !options.texts && looks_like_libsvm(text.view))
+    return parse_libsvm(text.view, options);
   return parse_delimited(text.view, options);
 }
 
@@ -76,6 +86,12 @@ std::vector<std::int32_t> read_coordinates(const std::filesystem::path& path, st
     if (bytes.view.starts_with(npy_magic)) return coordinates_in(parse_npy(bytes.view), shape);
     return parse_tns_coordinates(decode_text(bytes, options).view, shape);
   });
+}
+
+text::WordVectors read_vectors(const std::filesystem::path& path) {
+  const Bytes bytes = parse_file(path, {}, [](Bytes loaded, const ReadOptions&) { return loaded; });
+  return bytes.is_mapped ? text::WordVectors(path)
+                         : text::WordVectors(bytes.view, bytes.owner, path.string());
 }
 
 Schema schema_of(const Features& x) {

@@ -12,10 +12,11 @@ Role role_of(const Field& field) {
 }
 
 /// Finds the schema's columns as a model does. A file that does not fit is left for the model to refuse.
-void follow_schema(const Schema& schema, const ColumnNames& columns, std::vector<Role>& roles) {
-  std::ranges::fill(roles, Role{Role::text});
+void follow_schema(const Schema& schema, const ColumnNames& columns, Role text, std::vector<Role>& roles) {
+  std::ranges::fill(roles, text);
   if (const auto j = place_of(schema.target, schema, columns)) roles.at(*j) = role_of(schema.target);
   for (const Field& input : schema.inputs) {
+    if (input.categorical && text.kind == Role::verbatim) continue;
     if (const auto j = place_of(input, schema, columns)) roles.at(*j) = role_of(input);
   }
 }
@@ -24,11 +25,12 @@ void follow_schema(const Schema& schema, const ColumnNames& columns, std::vector
 
 std::vector<Role> assign_roles(const std::vector<std::string>& names, const ReadOptions& options) {
   const ColumnNames columns(names, std::ssize(names));
-  std::vector<Role> roles(names.size(), Role{options.used.empty() ? Role::inferred : Role::text});
+  const Role text{options.texts ? Role::verbatim : Role::text};
+  std::vector<Role> roles(names.size(), options.used.empty() && !options.texts ? Role{} : text);
   for (const ColumnId& column : options.used) roles[columns.position(column)] = {};
-  if (options.schema) follow_schema(*options.schema, columns, roles);
+  if (options.schema) follow_schema(*options.schema, columns, text, roles);
   for (const ColumnId& column : options.as_number) roles[columns.position(column)] = {Role::number};
-  for (const ColumnId& column : options.as_text) roles[columns.position(column)] = {Role::text};
+  for (const ColumnId& column : options.as_text) roles[columns.position(column)] = text;
   return roles;
 }
 

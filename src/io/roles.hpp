@@ -9,7 +9,9 @@
 namespace lockstep::io {
 
 struct Role {
-  enum Kind { inferred, number, text };
+  enum Kind { inferred, number, text, verbatim };  ///< Verbatim text has no spelling for a missing value.
+
+  [[nodiscard]] bool is_text() const { return kind == text || kind == verbatim; }
 
   Kind kind = inferred;
   const std::vector<std::string>* known_levels =

@@ -29,6 +29,19 @@ Fit measure(Passage passage, Dialect dialect) {
   return {records / static_cast<double>(sample.size()), numbers / (records * static_cast<double>(width))};
 }
 
+/// Prose has commas of its own, but not as many in each line, and some lines have none.
+bool has_one_text_a_line(Passage passage, Dialect dialect, const Fit& fit, const ReadOptions& options) {
+  if (fit == Fit{}) return true;
+  const std::vector<Record> sample = sample_records(passage, dialect);
+  const auto is_uncut = [](const Record& record) { return record.cells.size() == 1; };
+  if (is_uncut(sample.front()) && names_columns({dialect.content(sample.front().cells.front())}, options))
+    return true;
+  if (fit.regular_records > 0.5 || std::ranges::none_of(sample, is_uncut)) return false;
+  if (options.on_note)
+    options.on_note("each line is read as one text; option 'separator' cuts them into cells");
+  return true;
+}
+
 }  // namespace
 
 Index usual_width(std::span<const Record> sample) {
@@ -46,7 +59,7 @@ Index usual_width(std::span<const Record> sample) {
                                                                                            : width;
 }
 
-char choose_separator(Passage passage, bool quoting) {
+char choose_separator(Passage passage, bool quoting, const ReadOptions& options) {
   char best = ',';
   Fit best_fit;
   for (const char separator : {'\t', ';', '|', ','}) {
@@ -56,6 +69,8 @@ char choose_separator(Passage passage, bool quoting) {
       best_fit = fit;
     }
   }
+  if (options.texts)
+    return has_one_text_a_line(passage, {best, quoting}, best_fit, options) ? no_separator : best;
   // Any text has spaces, so they separate only where nothing else does, and only numbers.
   if (best_fit == Fit{} && measure(passage, {' ', quoting}).numeric_cells > 0.5) return ' ';
   return best;

@@ -194,7 +194,8 @@ TypedColumn infer_categories(const TextColumn& text, const Notation& notation) {
 
 }  // namespace
 
-void clear_missing(TextColumn& text, std::span<const std::string> spellings) {
+void clear_missing(TextColumn& text, const Role& role, std::span<const std::string> spellings) {
+  if (role.kind == Role::verbatim) return;
   for (const std::string& spelling : spellings)
     std::ranges::replace(text.cells, spelling, std::string_view{});
 }
@@ -205,7 +206,7 @@ Numbers read_numbers(Cells cells, char decimal) {
 
 TypedColumn type_column(const TextColumn& text, const Role& role, const Notation& notation) {
   if (role.known_levels != nullptr) return {as_known_levels(text, *role.known_levels, notation)};
-  if (role.kind == Role::text) return {as_written(text)};
+  if (role.is_text()) return {as_written(text)};
   if (const auto identifier = role.kind == Role::inferred ? find_identifier(text.cells) : std::nullopt) {
     return {as_written(text), concat(column_label(text.name, text.position), " is read as text, to keep ",
                                      excerpt(*identifier), " as it is; option 'as_number' makes it numeric")};

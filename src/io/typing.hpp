@@ -31,8 +31,8 @@ struct TypedColumn {
   std::string note{};  ///< For ReadOptions::on_note, if not empty.
 };
 
-/// Empties the cells that are among `spellings`.
-void clear_missing(TextColumn& text, std::span<const std::string> spellings);
+/// Empties the cells that are among `spellings`, unless the column is read verbatim.
+void clear_missing(TextColumn& text, const Role& role, std::span<const std::string> spellings);
 
 /// The cells as numbers, if every one is a number or missing.
 std::optional<std::vector<double>> read_numbers(std::span<const std::string_view> cells, char decimal);

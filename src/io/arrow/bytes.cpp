@@ -15,8 +15,8 @@
 namespace lockstep::io {
 namespace {
 
-Bytes bytes_of(const std::shared_ptr<arrow::Buffer>& buffer) {
-  return {static_cast<std::string_view>(*buffer), buffer};
+Bytes mapped_bytes(const std::shared_ptr<arrow::Buffer>& buffer) {
+  return {static_cast<std::string_view>(*buffer), buffer, /*is_mapped=*/true};
 }
 
 /// `read(into, size)` returns the bytes that it gave, and 0 at the end.
@@ -35,7 +35,7 @@ Bytes stored_bytes(const std::filesystem::path& path) {
   if (is_regular_file(path) && file_size(path) > 0) {
     const auto file =
         value_of(arrow::io::MemoryMappedFile::Open(path, arrow::io::FileMode::READ), ErrorCode::file);
-    return bytes_of(value_of(file->Read(value_of(file->GetSize())), ErrorCode::file));
+    return mapped_bytes(value_of(file->Read(value_of(file->GetSize())), ErrorCode::file));
   }
   return read_to_end([&](char* into, Index size) {
     if (stream.read(into, size).bad()) fail(ErrorCode::file, std::generic_category().message(errno));

@@ -99,7 +99,7 @@ std::optional<std::vector<double>> stored_numbers(const Stored& stored, const st
 
 TypedColumn convert(const Stored& stored, const std::string& name, Index position, Role role,
                     const ReadOptions& options) {
-  if (role.kind != Role::text) {
+  if (!role.is_text()) {
     if (auto numbers = stored_numbers(stored, name)) {
       for (const std::string& spelling : options.missing) {
         if (const auto code = parse_number<double>(spelling)) std::ranges::replace(*numbers, *code, NAN);
@@ -113,7 +113,7 @@ TypedColumn convert(const Stored& stored, const std::string& name, Index positio
   if (role.kind == Role::inferred && !arrow::is_integer(type)) role.kind = Role::text;
   const Stored strings = cast(stored, arrow::large_utf8(), name);
   TextColumn text{name, position, gather<arrow::LargeStringArray>(strings, std::string_view{}, trim)};
-  clear_missing(text, options.missing);
+  clear_missing(text, role, options.missing);
   return type_column(text, role, {.decimal = '.', .date_order = options.date_order, .locate = [](Index row) {
                                     return concat("row ", row + 1);
                                   }});
