@@ -30,6 +30,7 @@ int main(int count, char** arguments) try {
   write_table<lockstep::gmm::Options>(page, "gmm");
   write_table<lockstep::glm::Options>(page, "glm");
   write_table<lockstep::svm::Options>(page, "svm");
+  write_table<lockstep::gru::Options>(page, "gru");
   if (count < 2) {
     std::cout << page.str();
     return 0;

@@ -8,6 +8,7 @@
 #include "lockstep/gbdt.hpp"
 #include "lockstep/glm.hpp"
 #include "lockstep/gmm.hpp"
+#include "lockstep/gru.hpp"
 #include "lockstep/model_file.hpp"
 #include "lockstep/predictor.hpp"
 #include "lockstep/svm.hpp"

@@ -27,7 +27,8 @@ void add_reading_flags(CLI::App& app, io::ReadOptions& reading, const std::strin
   const std::map<std::string, bool> yes_or_no{{"yes", true}, {"no", false}};
   add_choice(app, "--header", reading.header, yes_or_no, "Whether the first row names the columns.");
   add_choice(app, "--separator", reading.separator,
-             {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"space", ' '}}, "Or any one character.");
+             {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"space", ' '}, {"none", io::no_separator}},
+             "Or any one character.");
   add_choice(app, "--decimal", reading.decimal, {{"point", '.'}, {"comma", ','}}, "The decimal mark.");
   add_choice(app, "--quoting", reading.quoting, yes_or_no, "Whether double quotes enclose cells.");
   add_choice(app, "--date-order", reading.date_order,
@@ -85,24 +86,35 @@ void add_training_columns(CLI::App& app, const Family& family, Arguments& argume
   add_columns(app, "--ignore", arguments.ignore, "Columns that are not inputs.");
   if (family.per_column()) app.add_flag("--per-column", arguments.per_column, "Fit each input on its own.");
   add_list(app, "--valid", "DATA", arguments.valid,
-           "Rows to score after the fit, and for gbdt during it. May be repeated.");
+           "Rows to score after the fit, and for gbdt and gru during it. May be repeated.");
   if (family.has_target())
     add_list(app, "--valid-labels", "FILE", arguments.valid_labels, "The target of each --valid file.");
 }
 
 bool is_boolean(const Option& option) { return std::holds_alternative<bool*>(option.member); }
 
+std::string formats_of(const Family& family) {
+  if (family.data_kind() == DataKind::tensor) return ".npy or FROSTT text.";
+  return family.has(Ability::texts) ? "CSV, TSV or Parquet." : "CSV, TSV, Parquet, LIBSVM or .npy.";
+}
+
 void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
   const bool takes_tables = family.data_kind() == DataKind::table;
   CLI::App& app = add_command(parent, family.name(), family.summary(), arguments, fit);
   app.preparse_callback([&arguments, name = family.name()](std::size_t) { arguments.family = name; });
-  add_text(app, "DATA", "FILE", arguments.data,
-           takes_tables ? "CSV, TSV, Parquet, LIBSVM or .npy." : ".npy or FROSTT text.")
-      ->required();
+  add_text(app, "DATA", "FILE", arguments.data, formats_of(family))->required();
   add_text(app, "--out", "MODEL", arguments.out, "Where to save the model.")->required();
   if (family.has(Ability::training_on)) {
     add_text(app, "--from", "MODEL", arguments.model,
              "Train on from this model, with its options as the defaults.");
+  }
+  if (family.has(Ability::texts)) {
+    add_text(app, "--vectors", "FILE", arguments.vectors,
+             "Word vectors: GloVe, word2vec or fastText's .vec. Without them, vectors are learned.");
+  }
+  if (family.has(Ability::state_dict)) {
+    add_text(app, "--first-weights", "FILE", arguments.first_weights,
+             "Start from a PyTorch state dict in a safetensors file, which settles the sizes.");
   }
   if (takes_tables) {
     add_training_columns(app, family, arguments);
@@ -135,8 +147,8 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
   CLI::App& evaluating =
       add_command(tool, "evaluate", "Print a model's metrics as JSON", arguments, evaluate);
   CLI::App& sampling = add_command(tool, "sample", "Write rows drawn from a model as CSV", arguments, sample);
-  CLI::App& exporting =
-      add_command(tool, "export", "Write a model's parameters as .npy or CSV", arguments, export_model);
+  CLI::App& exporting = add_command(tool, "export", "Write a model's parameters as .npy, CSV or a state dict",
+                                    arguments, export_model);
   CLI::App& inspecting =
       add_command(tool, "inspect", "Print a model's options and report as JSON", arguments, inspect);
   CLI::App& listing =
@@ -151,7 +163,7 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
   add_text(
       exporting, "--out", "PATH", arguments.out,
       "A folder for .npy files; or NAME.npy or NAME.csv, for files such as NAME.weights.npy.\nFor gmm, glm "
-      "and svm, NAME.csv is one table.")
+      "and svm, NAME.csv is one table. For gru, the safetensors file of a PyTorch state dict.")
       ->required();
   add_text(exporting, "--table", "NAME", arguments.table,
            "The table to write as CSV. gmm has centroids and clusters; glm has estimates, path "
@@ -174,7 +186,8 @@ void add_model_commands(CLI::App& tool, Arguments& arguments) {
     add_text(*app, "--offset", "COLUMN", arguments.offset,
              "A glm's offsets, where they are not the model's column.");
   predicting.add_flag("--margins", arguments.margins,
-                      "Adds a glm's linear predictor, or an svm's decision values.");
+                      "Adds a glm's linear predictor, an svm's decision values, or a gru's logits.");
+  predicting.add_flag("--pooled", arguments.pooled, "Adds the vector that a gru makes of each text.");
   add_mask(evaluating, arguments);
   evaluating.add_flag("--core-consistency", arguments.core_consistency, "Adds the core consistency.");
   for (CLI::App* app : {&predicting, &evaluating}) {

@@ -16,7 +16,7 @@ enum class Exit { success = 0, failure = 1, bad_input = 2, interrupted = 130 };
 enum class DataKind { table, tensor };
 
 /// What only some families have, or only some of their models.
-enum class Ability { training_on, offsets, margins, statistics };
+enum class Ability { training_on, offsets, margins, statistics, texts, state_dict };
 
 /// An empty string is a flag that was not given.
 struct Arguments {
@@ -28,6 +28,8 @@ struct Arguments {
   std::string data;
   std::string labels;
   std::string mask;
+  std::string vectors;
+  std::string first_weights;
   std::vector<std::string> valid;
   std::vector<std::string> valid_labels;
   std::string out;
@@ -41,6 +43,7 @@ struct Arguments {
   bool per_column = false;
   bool core_consistency = false;
   bool margins = false;
+  bool pooled = false;
   bool summary = false;
   /// The flags given that suit one kind of data alone. Which a model takes is known once it is open.
   std::vector<std::pair<std::string, DataKind>> data_flags;
@@ -54,7 +57,7 @@ struct Arguments {
   io::ReadOptions reading;
 
   [[nodiscard]] std::vector<std::string> input_files() const {
-    std::vector<std::string> files{model, data, labels, mask};
+    std::vector<std::string> files{model, data, labels, mask, vectors, first_weights};
     files.insert(files.end(), valid.begin(), valid.end());
     files.insert(files.end(), valid_labels.begin(), valid_labels.end());
     return files;

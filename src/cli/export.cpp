@@ -72,6 +72,18 @@ Exit export_table(const Arguments& arguments, const Family& family, const std::v
   return finish_first.raised() ? Exit::interrupted : Exit::success;
 }
 
+Exit export_state_dict(const Arguments& arguments, const Family& family) {
+  if (names_a_format(arguments.out) || is_stream(arguments.out)) {
+    fail(ErrorCode::invalid_argument, "a ", family.name(),
+         " model is exported as a PyTorch state dict, so --out must be a file such as weights.safetensors");
+  }
+  const fs::path out = checked_output(arguments.out, arguments.input_files());
+  const InterruptGuard finish_first;
+  family.write_state_dict(out);
+  tell(family.name(), concat("wrote the state dict to ", arguments.out));
+  return finish_first.raised() ? Exit::interrupted : Exit::success;
+}
+
 }  // namespace
 
 Exit export_model(const Arguments& arguments) {
@@ -81,6 +93,7 @@ Exit export_model(const Arguments& arguments) {
   if (!arguments.table.empty() || (!tables.empty() && out.extension() == ".csv")) {
     return export_table(arguments, *family, tables);
   }
+  if (family->has(Ability::state_dict)) return export_state_dict(arguments, *family);
   const std::vector<Parameter> parameters = family->parameters();
   if (parameters.empty()) {
     fail(ErrorCode::invalid_argument, arguments.model, " is a ", family->name(),

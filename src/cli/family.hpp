@@ -62,6 +62,8 @@ class Family {
 
   /// What was fitted to what, in one line.
   [[nodiscard]] virtual std::string headline() const = 0;
+  /// One more line for the summary of a fit, or nothing.
+  [[nodiscard]] virtual std::string remark() const { return {}; }
   [[nodiscard]] virtual const FitReport& report() const = 0;
   [[nodiscard]] virtual std::string describe() const = 0;
   /// The table of a family with Ability::statistics.
@@ -72,6 +74,8 @@ class Family {
   [[nodiscard]] virtual std::vector<Parameter> parameters() const { return {}; }
   /// Where there are any, they and not the parameters are what CSV export writes: by default, the first.
   [[nodiscard]] virtual std::vector<NamedTable> tables() const { return {}; }
+  /// What a family with Ability::state_dict exports instead.
+  virtual void write_state_dict(const std::filesystem::path& /*path*/) const {}
 };
 
 /// The part that is the same in every family.
@@ -97,6 +101,7 @@ std::unique_ptr<Family> cp_family();
 std::unique_ptr<Family> gmm_family();
 std::unique_ptr<Family> glm_family();
 std::unique_ptr<Family> svm_family();
+std::unique_ptr<Family> gru_family();
 
 /// Those that `fit` names.
 std::vector<std::unique_ptr<Family>> all_families();

@@ -31,8 +31,12 @@ Input read_training(const Arguments& arguments, const TableFamily& family) {
   for (const ColumnId& column : arguments.ignore) {
     if (column.text != arguments.weight && column.text != arguments.offset) reading.as_text.push_back(column);
   }
-  reading.used = arguments.columns;
-  if (!arguments.target.empty() && !reading.used.empty()) reading.used.emplace_back(arguments.target);
+  reading.texts = family.has(Ability::texts);
+  if (!reading.texts) reading.used = arguments.columns;
+  if (reading.texts && !trains_on)
+    std::ranges::copy(family.text_columns(), std::back_inserter(reading.as_text));
+  if (!arguments.target.empty() && (reading.texts || !reading.used.empty()))
+    reading.used.emplace_back(arguments.target);
   if (!arguments.weight.empty()) reading.as_number.emplace_back(arguments.weight);
   if (!arguments.offset.empty()) reading.as_number.emplace_back(arguments.offset);
 
@@ -52,7 +56,7 @@ Input read_training(const Arguments& arguments, const TableFamily& family) {
   return input;
 }
 
-std::vector<Input> read_validation(const Arguments& arguments, const Input& training, bool has_target) {
+std::vector<Input> read_validation(const Arguments& arguments, const Input& training, const Family& family) {
   if (!arguments.valid_labels.empty() && arguments.valid_labels.size() != arguments.valid.size()) {
     fail(ErrorCode::invalid_argument, "give --valid-labels once for each --valid");
   }
@@ -61,12 +65,13 @@ std::vector<Input> read_validation(const Arguments& arguments, const Input& trai
   std::erase_if(schema.inputs, [&](const Field& field) { return field.position == target; });
   io::ReadOptions reading = arguments.reading;
   reading.schema = schema;
+  reading.texts = family.has(Ability::texts);
   reading.as_text = reading.as_number = {};  // The schema has their effect.
   std::vector<Input> inputs;
   for (std::size_t i = 0; i < arguments.valid.size(); ++i) {
     Input& input = inputs.emplace_back(arguments.valid[i], reading);
     if (!arguments.valid_labels.empty()) input.read_labels(arguments.valid_labels[i], reading);
-    if (has_target) input.find_target(schema);
+    if (family.has_target()) input.find_target(schema);
     if (const auto weights = training.weights()) input.find_weights(schema, *weights);
     if (const auto offsets = training.offsets())
       input.find_offsets(schema, *std::ranges::find(schema.inputs, *offsets, &Field::position));
@@ -131,8 +136,8 @@ Exit TableFamily::fit_files(Context& context, const Arguments& arguments) {
   if (training.offsets() == schema.target.position) {
     fail(ErrorCode::invalid_argument, "--offset names '", arguments.offset, "', which is the target");
   }
-  const std::vector<Input> validation = read_validation(arguments, training, has_target());
-  FitInputs inputs{training.dataset(), ignored_columns(arguments, *this, schema), {}, {}};
+  const std::vector<Input> validation = read_validation(arguments, training, *this);
+  FitInputs inputs{training.dataset(), ignored_columns(arguments, *this, schema), {}, {}, arguments};
   for (const Input& input : validation) inputs.validation.push_back(input.dataset());
 
   const Exit status = fit_and_save(*this, context, arguments.out, [&](const ProgressCallback& on_progress) {

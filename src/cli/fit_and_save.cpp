@@ -20,6 +20,7 @@ std::string_view ending(StopReason reason) {
 void print_summary(const Family& family, const std::string& device, double seconds) {
   const FitReport& report = family.report();
   tell(family.name(), family.headline());
+  if (const std::string remark = family.remark(); !remark.empty()) tell(family.name(), remark);
   tell(family.name(), concat(counted(report.steps, family.step_name()), " in ", duration_text(seconds),
                              " on ", device, ending(report.stop_reason)));
   for (const std::string& warning : report.warnings) tell("warning", warning);

@@ -53,6 +53,7 @@ std::vector<Column> TableFamily::predict_files(Context& context, const Arguments
   if (!arguments.keep.empty()) columns = kept_columns(arguments, input.table("--keep"), reading);
   std::vector<Column> outputs = predict(context, input.dataset());
   if (arguments.margins) std::ranges::move(margins(context, input.dataset()), std::back_inserter(outputs));
+  if (arguments.pooled) std::ranges::move(pooled(context, input.dataset()), std::back_inserter(outputs));
   for (Column& column : outputs) {
     if (std::ranges::count(columns, column.name(), &Column::name) > 0) {
       fail(ErrorCode::invalid_argument, "--keep would give two columns the name '", column.name(), "'");

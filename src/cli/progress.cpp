@@ -39,6 +39,7 @@ ProgressLine::~ProgressLine() {
 void ProgressLine::show(const Progress& progress) {
   constexpr double seconds_between_draws = 0.1;
   if (!first_step_ && progress.step > 0) first_step_ = {progress.step, progress.steps, progress.seconds, {}};
+  if (!progress.scores.empty()) scores_.assign(progress.scores.begin(), progress.scores.end());
   if (!is_terminal_ || progress.seconds < next_draw_) return;
   next_draw_ = progress.seconds + seconds_between_draws;
   if (!first_step_) return draw("preparing the data");
@@ -50,7 +51,7 @@ void ProgressLine::show(const Progress& progress) {
     line += concat(", about ", duration_text(pace * static_cast<double>(progress.steps - progress.step)),
                    " left");
   }
-  for (const Score& score : progress.scores) line += ", " + score_text(score);
+  for (const Score& score : scores_) line += ", " + score_text(score);
   draw(std::move(line));
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "lockstep/report.hpp"
 
@@ -29,6 +30,7 @@ class ProgressLine {
   std::string step_name_;
   bool is_terminal_;
   double next_draw_ = 0;
+  std::vector<Score> scores_;           // The last that were given: a call within a long step has none.
   std::optional<Progress> first_step_;  // The pace is taken from here, to leave out the preparation.
 };
 

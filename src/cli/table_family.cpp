@@ -8,18 +8,23 @@
 
 namespace lockstep::cli {
 
-std::string TableFamily::headline() const {
-  const std::vector<Field>& inputs = schema().inputs;
+std::string TableFamily::task_text() const {
   const Field& target = schema().target;
   const std::string what = target.position < 0 ? "the labels" : column_label(target.name, target.position);
   return concat(target.categorical ? concat(target.levels.size(), " classes of ") : "regression on ", what,
-                ", from ", counted(report().rows, "row"), " and ", counted(std::ssize(inputs), "input"), " (",
+                ", from ", counted(report().rows, "row"));
+}
+
+std::string TableFamily::headline() const {
+  const std::vector<Field>& inputs = schema().inputs;
+  return concat(task_text(), " and ", counted(std::ssize(inputs), "input"), " (",
                 std::ranges::count_if(inputs, &Field::categorical), " categorical)");
 }
 
 io::ReadOptions TableFamily::reading_for(const Arguments& arguments) const {
   io::ReadOptions reading = arguments.reading;
   reading.schema = schema();
+  reading.texts = has(Ability::texts);
   const std::optional<Field> field = offset();
   if (!arguments.offset.empty()) {
     if (!field && arguments.family.empty()) {

@@ -13,6 +13,7 @@ struct FitInputs {
   std::vector<ColumnId> ignore;
   std::vector<Dataset> validation;
   ProgressCallback on_progress;
+  const Arguments& arguments;  ///< For the files that one family alone reads.
 };
 
 /// For each of a model's inputs, the value that every sampled row must have there, if any.
@@ -32,10 +33,16 @@ class TableFamily : public Family {
   [[nodiscard]] virtual const Schema& schema() const = 0;
   /// The column that the model took its offsets from, if any.
   [[nodiscard]] virtual std::optional<Field> offset() const { return std::nullopt; }
+  /// The columns that the options of a family with Ability::texts name.
+  [[nodiscard]] virtual std::vector<ColumnId> text_columns() const { return {}; }
   virtual void fit(Context& context, const FitInputs& inputs) = 0;
   [[nodiscard]] virtual std::vector<Column> predict(Context& context, const Rows& rows) const = 0;
   /// Of a family with Ability::margins.
   [[nodiscard]] virtual std::vector<Column> margins(Context& /*context*/, const Rows& /*rows*/) const {
+    return {};
+  }
+  /// Of a family with Ability::texts.
+  [[nodiscard]] virtual std::vector<Column> pooled(Context& /*context*/, const Rows& /*rows*/) const {
     return {};
   }
   [[nodiscard]] virtual std::vector<Score> evaluate(Context& context, const Rows& data) const = 0;
@@ -50,6 +57,10 @@ class TableFamily : public Family {
   [[nodiscard]] io::ReadOptions reading_for(const Arguments& arguments) const;
   /// Gives `input` the column of --offset, or else the loaded model's.
   void find_offsets(Input& input, const Arguments& arguments) const;
+
+ protected:
+  /// "2 classes of column 'late', from 300 rows", with which the headline begins.
+  [[nodiscard]] std::string task_text() const;
 };
 
 }  // namespace lockstep::cli

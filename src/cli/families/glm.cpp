@@ -82,7 +82,10 @@ class Glm final : public LinearFamily<glm::Model> {
  public:
   [[nodiscard]] std::string name() const override { return "glm"; }
   [[nodiscard]] std::string summary() const override { return "Generalised linear models"; }
-  [[nodiscard]] bool has(Ability /*ability*/) const override { return true; }
+  [[nodiscard]] bool has(Ability ability) const override {
+    return ability == Ability::training_on || ability == Ability::offsets || ability == Ability::margins ||
+           ability == Ability::statistics;
+  }
   [[nodiscard]] std::optional<Field> offset() const override { return model ? model->offset : std::nullopt; }
 
   void load(const std::filesystem::path& path) override {
