@@ -5,8 +5,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(uchardet REQUIRED IMPORTED_TARGET uchardet)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
-# The core library hides its matching of names, so the readers and the tool link their own copy.
-add_library(lockstep_names STATIC ../core/names.cpp)
+# The core library hides its matching of names and its dates, so the readers and the tool link their own copy.
+add_library(lockstep_names STATIC ../core/names.cpp ../core/dates.cpp)
 lockstep_configure_target(lockstep_names)
 target_link_libraries(lockstep_names PRIVATE PkgConfig::utf8proc)
 
