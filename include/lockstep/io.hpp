@@ -44,6 +44,8 @@ struct ReadOptions {
   /// get a kind; the others stay as written, whatever `missing` says. In a file of one column, a blank line
   /// is an empty text. The schema of a model that reads text implies this.
   bool texts = false;
+  /// A column of dates keeps their spelling, unless it must hold numbers. Parquet's become ISO text.
+  bool dates_as_text = false;
 
   int threads = 0;  ///< 0 is one for each core.
   /// Told of each choice that the user may want to reverse, such as reading "007" as text.

@@ -169,6 +169,7 @@ Table parse_delimited(std::string_view text, const ReadOptions& options) {
       .decimal = options.decimal ? options.decimal : infer_decimal(rows, dialect, width),
       .doubts_point = dialect.separator == ';',
       .date_order = options.date_order,
+      .dates_as_text = options.dates_as_text,
       .locate = [&](Index row) { return concat("line ", line_of_row(rows, dialect, row)); },
   };
   return build_table(std::ssize(columns), options, [&](Index j) {

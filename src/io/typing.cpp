@@ -105,6 +105,12 @@ Column as_categories(const TextColumn& text, Rename rename) {
   return Column::categorical(text.name, std::move(codes), merged.levels());
 }
 
+/// Whether there is a date, and every other cell is one too or missing.
+bool holds_dates(Cells cells) {
+  return std::ranges::all_of(cells, [](auto cell) { return spells_missing(cell) || is_date(cell); }) &&
+         !std::ranges::all_of(cells, spells_missing);
+}
+
 Column as_written(const TextColumn& text) { return as_categories(text, std::identity{}); }
 
 std::string boolean_name(std::string_view cell) { return read_boolean(cell) ? lower_case(cell) : ""; }
@@ -205,6 +211,9 @@ Numbers read_numbers(Cells cells, char decimal) {
 }
 
 TypedColumn type_column(const TextColumn& text, const Role& role, const Notation& notation) {
+  const bool may_be_dates = role.kind == Role::inferred || role.known_levels != nullptr;
+  if (notation.dates_as_text && may_be_dates && holds_dates(text.cells))
+    return {as_categories(text, [](std::string_view cell) { return spells_missing(cell) ? "" : cell; })};
   if (role.known_levels != nullptr) return {as_known_levels(text, *role.known_levels, notation)};
   if (role.is_text()) return {as_written(text)};
   if (const auto identifier = role.kind == Role::inferred ? find_identifier(text.cells) : std::nullopt) {

@@ -23,6 +23,7 @@ struct Notation {
   std::optional<char> decimal{};  ///< Unset where each column must show its own.
   bool doubts_point = false;      ///< Whether "1.234" may be a thousand and more.
   std::optional<DateOrder> date_order{};
+  bool dates_as_text = false;
   std::function<std::string(Index row)> locate{};  ///< "line 12", for a message.
 };
 

@@ -34,6 +34,14 @@ TEST_F(Parquet, EachTypeReadsAsItWouldFromCsv) {
             table("x\n2024-02-29T13:14:15.123\n"));
 }
 
+TEST_F(Parquet, DatesAsTextAreIso) {
+  const io::ReadOptions options{.dates_as_text = true};
+  EXPECT_EQ(table(parquet_file(arrow::date32(), "[19782, null]"), options), "x$2024-02-29||");
+  EXPECT_EQ(table(parquet_file(arrow::timestamp(arrow::TimeUnit::MILLI), "[86400500]"), options),
+            "x$1970-01-02 00:00:00.500|");
+  EXPECT_EQ(table(parquet_file(arrow::duration(arrow::TimeUnit::SECOND), "[43200]"), options), "x#0.5|");
+}
+
 TEST_F(Parquet, StringsStayStringsUnlessAsked) {
   const std::string digits = parquet_file(arrow::utf8(), R"(["1", null, "2"])");
   EXPECT_EQ(table(digits), "x$1||2|");

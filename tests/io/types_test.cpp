@@ -63,6 +63,12 @@ TEST_F(CsvTypes, DatesAreDaysSince1970) {
               mentions("line 5", "not a date"));
 }
 
+TEST_F(CsvTypes, DatesAsTextKeepTheirSpelling) {
+  const std::string content = "day,n\n29-Feb-24,1\nNA,2\n";
+  EXPECT_EQ(table(content, {.dates_as_text = true}), "day$29-Feb-24|| n#1|2|");
+  EXPECT_EQ(table(content, {.as_number = {"day"}, .dates_as_text = true}), "day#19782|| n#1|2|");
+}
+
 TEST_F(CsvTypes, AsksWhereTheDayCouldBeEither) {
   const std::string content = "day\n01/02/1970\n";
   EXPECT_THAT(refusal(content), mentions("'01/02/1970'", "option 'date_order'"));

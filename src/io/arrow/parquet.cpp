@@ -99,6 +99,9 @@ std::optional<std::vector<double>> stored_numbers(const Stored& stored, const st
 
 TypedColumn convert(const Stored& stored, const std::string& name, Index position, Role role,
                     const ReadOptions& options) {
+  const arrow::Type::type type = stored->type()->id();
+  const bool holds_dates = ticks_per_day(*stored->type()) && type != arrow::Type::DURATION;
+  if (role.kind == Role::inferred && options.dates_as_text && holds_dates) role.kind = Role::text;
   if (!role.is_text()) {
     if (auto numbers = stored_numbers(stored, name)) {
       for (const std::string& spelling : options.missing) {
@@ -108,7 +111,6 @@ TypedColumn convert(const Stored& stored, const std::string& name, Index positio
     }
   }
   // Decimals and long integers go through their digits, as they would in CSV. Strings stay strings.
-  const arrow::Type::type type = stored->type()->id();
   if (role.kind == Role::inferred && arrow::is_decimal(type)) role.kind = Role::number;
   if (role.kind == Role::inferred && !arrow::is_integer(type)) role.kind = Role::text;
   const Stored strings = cast(stored, arrow::large_utf8(), name);
