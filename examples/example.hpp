@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
+#include <iomanip>
 #include <iostream>
 
 #include <lockstep/lockstep.hpp>
@@ -29,6 +30,20 @@ inline int run(int argc, char** argv, Body body) {
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return EXIT_FAILURE;
+  }
+}
+
+inline void print(const lockstep::Table& table) {
+  constexpr int width = 20;
+  for (const lockstep::Column& column : table.columns()) std::cout << std::setw(width) << column.name();
+  std::cout << '\n';
+  for (lockstep::Index row = 0; row < table.rows(); ++row) {
+    for (const lockstep::Column& column : table.columns()) {
+      std::cout << std::setw(width);
+      const std::string cell = column.text_at(row);
+      column.is_numeric() && !cell.empty() ? std::cout << column.numbers()[row] : std::cout << cell;
+    }
+    std::cout << '\n';
   }
 }
 

@@ -1,8 +1,6 @@
 // How many clusters has each column? SAS's nonParametricBayes.gmm example, on its home-equity loans (HMEQ).
 // A property's value and the age of the oldest credit line are fitted each on its own, around its missing
 // cells.
-#include <iomanip>
-
 #include <lockstep/io.hpp>
 #include <lockstep/lockstep.hpp>
 
@@ -11,19 +9,6 @@
 namespace {
 
 namespace gmm = lockstep::gmm;
-
-void print(const lockstep::Table& table) {
-  constexpr int width = 20;
-  for (const lockstep::Column& column : table.columns()) std::cout << std::setw(width) << column.name();
-  std::cout << '\n';
-  for (lockstep::Index row = 0; row < table.rows(); ++row) {
-    for (const lockstep::Column& column : table.columns()) {
-      std::cout << std::setw(width);
-      column.is_numeric() ? std::cout << column.numbers()[row] : std::cout << column.text_at(row);
-    }
-    std::cout << '\n';
-  }
-}
 
 bool find_centroids(lockstep::Context& context, const std::filesystem::path& data) {
   const lockstep::Table loans = lockstep::io::read_table(data / "hmeq/hmeq.csv");
@@ -35,7 +20,7 @@ bool find_centroids(lockstep::Context& context, const std::filesystem::path& dat
                              .concentration = 1,
                              .merge = false};
   const gmm::ColumnMixtures mixtures = gmm::fit_columns(context, inputs, options);
-  print(gmm::centroids(mixtures));
+  example::print(gmm::centroids(mixtures));
 
   // scikit-learn 1.9 reaches -12.115 and -5.769 with these settings. One Gaussian has -12.376 and -5.871.
   const bool value = example::reaches({"VALUE log_likelihood", mixtures.columns[0].log_likelihood}, -12.125);

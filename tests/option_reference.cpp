@@ -3,6 +3,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "lockstep/gan.hpp"
 #include "lockstep/glm.hpp"
 #include "lockstep/lockstep.hpp"
 #include "lockstep/svm.hpp"
@@ -31,6 +32,7 @@ int main(int count, char** arguments) try {
   write_table<lockstep::glm::Options>(page, "glm");
   write_table<lockstep::svm::Options>(page, "svm");
   write_table<lockstep::gru::Options>(page, "gru");
+  write_table<lockstep::gan::Options>(page, "gan");
   if (count < 2) {
     std::cout << page.str();
     return 0;

@@ -80,7 +80,8 @@ void add_training_columns(CLI::App& app, const Family& family, Arguments& argume
     add_text(app, "--labels", "FILE", arguments.labels, "The target, in a file of one column.")
         ->excludes(target);
   }
-  add_text(app, "--weight", "COLUMN", arguments.weight, "The rows' weights.");
+  if (!family.has(Ability::synthesis))
+    add_text(app, "--weight", "COLUMN", arguments.weight, "The rows' weights.");
   if (family.has(Ability::offsets)) add_text(app, "--offset", "COLUMN", arguments.offset, offset_help);
   add_columns(app, "--columns", arguments.columns, "The only inputs.");
   add_columns(app, "--ignore", arguments.ignore, "Columns that are not inputs.");
@@ -95,7 +96,34 @@ bool is_boolean(const Option& option) { return std::holds_alternative<bool*>(opt
 
 std::string formats_of(const Family& family) {
   if (family.data_kind() == DataKind::tensor) return ".npy or FROSTT text.";
+  if (family.has(Ability::synthesis)) return "CSV, TSV, Parquet or .npy.";
   return family.has(Ability::texts) ? "CSV, TSV or Parquet." : "CSV, TSV, Parquet, LIBSVM or .npy.";
+}
+
+std::string help_of(const Option& option) {
+  const std::string usual = option_text(option);
+  return concat(option.help, "\nTakes ", option_domain(option), usual.empty() ? "" : "; by default ", usual,
+                ".");
+}
+
+/// Makes the reader's --encoding serve the family's option of that name too. Its value tells which is meant.
+void share_encoding_flag(CLI::App& app, const Option& option, Arguments& arguments) {
+  CLI::Option* readers = app.get_option("--encoding");
+  const std::string help = concat(readers->get_description(), "\nOr: ", help_of(option));
+  app.remove_option(readers);
+  const auto take = [&arguments,
+                     own = std::get<Choice>(option.member).names](const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
+      if (std::ranges::count(own, word) > 0) {
+        arguments.options.emplace_back("encoding", word);
+      } else {
+        arguments.reading.encoding = word;
+      }
+    }
+  };
+  app.add_option_function<std::vector<std::string>>("--encoding", take, help)
+      ->type_name("NAME")
+      ->allow_extra_args(false);
 }
 
 void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
@@ -116,6 +144,10 @@ void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
     add_text(app, "--first-weights", "FILE", arguments.first_weights,
              "Start from a PyTorch state dict in a safetensors file, which settles the sizes.");
   }
+  if (family.has(Ability::synthesis)) {
+    add_text(app, "--centroids", "FILE", arguments.centroids,
+             "Encode numeric columns by these mixtures, as `lockstep export` writes them for a gmm.");
+  }
   if (takes_tables) {
     add_training_columns(app, family, arguments);
   } else {
@@ -124,20 +156,20 @@ void add_fit(CLI::App& parent, Family& family, Arguments& arguments) {
 
   app.option_defaults()->group(family.summary());
   std::string policy;
-  for (const Option& option : family.options()) {
-    const std::string usual = option_text(option);
-    const std::string help = concat(option.help, "\nTakes ", option_domain(option),
-                                    usual.empty() ? "" : "; by default ", usual, ".");
-    if (option.name == "missing") {  // It shares its flag with the reader's option.
-      policy = "\nOr: " + help;
-      continue;
-    }
+  const std::vector<Option> options = family.options();
+  for (const Option& option : options) {
+    const std::string help = help_of(option);
+    // These two share their flags with the reader's options.
+    if (option.name == "missing") policy = "\nOr: " + help;
+    if (option.name == "missing" || option.name == "encoding") continue;
     add_value(app, flag_of(option.name), is_boolean(option) ? "[true|false]" : "VALUE", help,
               [&arguments, name = option.name](const std::string& text) {
                 arguments.options.emplace_back(name, text);
               });
   }
   if (takes_tables) add_reading_flags(app, arguments.reading, policy);
+  if (const auto own = std::ranges::find(options, "encoding", &Option::name); own != options.end())
+    share_encoding_flag(app, *own, arguments);
   add_device_flags(app, arguments.context);
 }
 

@@ -15,8 +15,9 @@ enum class Exit { success = 0, failure = 1, bad_input = 2, interrupted = 130 };
 
 enum class DataKind { table, tensor };
 
-/// What only some families have, or only some of their models.
-enum class Ability { training_on, offsets, margins, statistics, texts, state_dict };
+/// What only some families have, or only some of their models. With `synthesis`, a model imitates its table:
+/// it reads dates as they are written, and takes centroids but no weights.
+enum class Ability { training_on, offsets, margins, statistics, texts, state_dict, synthesis };
 
 /// An empty string is a flag that was not given.
 struct Arguments {
@@ -30,6 +31,7 @@ struct Arguments {
   std::string mask;
   std::string vectors;
   std::string first_weights;
+  std::string centroids;
   std::vector<std::string> valid;
   std::vector<std::string> valid_labels;
   std::string out;
@@ -57,7 +59,7 @@ struct Arguments {
   io::ReadOptions reading;
 
   [[nodiscard]] std::vector<std::string> input_files() const {
-    std::vector<std::string> files{model, data, labels, mask, vectors, first_weights};
+    std::vector<std::string> files{model, data, labels, mask, vectors, first_weights, centroids};
     files.insert(files.end(), valid.begin(), valid.end());
     files.insert(files.end(), valid_labels.begin(), valid_labels.end());
     return files;

@@ -17,6 +17,7 @@ std::vector<std::unique_ptr<Family>> all_families() {
   families.push_back(glm_family());
   families.push_back(svm_family());
   families.push_back(gru_family());
+  families.push_back(gan_family());
   return families;
 }
 
@@ -41,6 +42,7 @@ std::unique_ptr<Family> open_model(const Arguments& arguments) {
     if (kind != family->data_kind()) refuse(flag);
   }
   if (!arguments.offset.empty() && !family->has(Ability::offsets)) refuse("--offset");
+  if (!arguments.weight.empty() && family->has(Ability::synthesis)) refuse("--weight");
   if (arguments.margins && !family->has(Ability::margins)) refuse("--margins");
   if (arguments.pooled && !family->has(Ability::texts)) refuse("--pooled");
   if (arguments.summary && !family->has(Ability::statistics)) refuse("--summary");

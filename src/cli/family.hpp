@@ -102,6 +102,7 @@ std::unique_ptr<Family> gmm_family();
 std::unique_ptr<Family> glm_family();
 std::unique_ptr<Family> svm_family();
 std::unique_ptr<Family> gru_family();
+std::unique_ptr<Family> gan_family();
 
 /// Those that `fit` names.
 std::vector<std::unique_ptr<Family>> all_families();

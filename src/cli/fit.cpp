@@ -32,6 +32,7 @@ Input read_training(const Arguments& arguments, const TableFamily& family) {
     if (column.text != arguments.weight && column.text != arguments.offset) reading.as_text.push_back(column);
   }
   reading.texts = family.has(Ability::texts);
+  reading.dates_as_text = family.has(Ability::synthesis);
   if (!reading.texts) reading.used = arguments.columns;
   if (reading.texts && !trains_on)
     std::ranges::copy(family.text_columns(), std::back_inserter(reading.as_text));
@@ -66,6 +67,7 @@ std::vector<Input> read_validation(const Arguments& arguments, const Input& trai
   io::ReadOptions reading = arguments.reading;
   reading.schema = schema;
   reading.texts = family.has(Ability::texts);
+  reading.dates_as_text = family.has(Ability::synthesis);
   reading.as_text = reading.as_number = {};  // The schema has their effect.
   std::vector<Input> inputs;
   for (std::size_t i = 0; i < arguments.valid.size(); ++i) {

@@ -48,6 +48,12 @@ Schema with_input(Schema schema, const Field& field) {
   return schema;
 }
 
+std::optional<Table> table_of_matrix(const Features& x) {
+  if (const auto* floats = std::get_if<MatrixView<float>>(&x.view())) return table_of(*floats);
+  if (const auto* doubles = std::get_if<MatrixView<double>>(&x.view())) return table_of(*doubles);
+  return std::nullopt;
+}
+
 Input::Input(std::string path, const io::ReadOptions& options)
     : path_(std::move(path)), data_(io::read(path_, options)) {}
 
@@ -73,9 +79,7 @@ const Table& Input::table(std::string_view flag) {
   if (std::holds_alternative<io::SparseData>(data_)) {
     fail(ErrorCode::invalid_argument, flag, " needs a table, but ", path_, " is a LIBSVM file");
   }
-  const Features::View view = features().view();
-  if (const auto* floats = std::get_if<MatrixView<float>>(&view)) data_ = table_of(*floats);
-  if (const auto* doubles = std::get_if<MatrixView<double>>(&view)) data_ = table_of(*doubles);
+  if (std::optional<Table> converted = table_of_matrix(features())) data_ = std::move(*converted);
   return std::get<Table>(data_);
 }
 

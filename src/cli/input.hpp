@@ -15,6 +15,9 @@ struct Rows : Dataset {
 /// With one more column of its training data among the inputs, unless it is one already.
 Schema with_input(Schema schema, const Field& field);
 
+/// Unnamed columns, where `x` is a dense matrix.
+std::optional<Table> table_of_matrix(const Features& x);
+
 class Input {
  public:
   Input(std::string path, const io::ReadOptions& options);

@@ -38,6 +38,7 @@ void write_row(std::ostream& out, std::string& line, std::span<const Column> col
   line.clear();
   for (const Column& column : columns) line.append(cell_of(column)).push_back(',');
   line.back() = '\n';
+  if (line.size() == 1) line.insert(0, R"("")");  // Readers pass over a blank line.
   out << line;
 }
 

@@ -17,6 +17,21 @@ constexpr Index piece_cells = Index{1} << 18;
 /// Thrown through write_file, which then removes its draft.
 struct Interrupted : std::exception {};
 
+/// The '=' that ends a column's name, or else the first. Names and values may both hold more.
+std::size_t end_of_name(const std::string& flag, const ColumnNames& columns) {
+  const std::size_t first = flag.find('=');
+  std::size_t equals = flag.rfind('=');
+  while (equals != first && !columns.find(flag.substr(0, equals))) equals = flag.rfind('=', equals - 1);
+  return equals;
+}
+
+void write_heading(std::ostream& out, const Schema& schema) {
+  std::vector<Column> columns;
+  columns.reserve(schema.inputs.size());
+  for (const Field& field : schema.inputs) columns.push_back(Column::numeric(heading_of(field), {}));
+  write_csv(out, columns);
+}
+
 /// For each of the schema's inputs, the text that a --where gives it.
 Conditions read_conditions(const std::vector<std::string>& flags, const Schema& schema) {
   std::vector<std::string> names(schema.width);
@@ -25,7 +40,7 @@ Conditions read_conditions(const std::vector<std::string>& flags, const Schema& 
 
   Conditions conditions(schema.inputs.size());
   for (const std::string& flag : flags) {
-    const std::size_t equals = flag.rfind('=');
+    const std::size_t equals = end_of_name(flag, columns);
     if (equals == std::string::npos || equals == 0) {
       fail(ErrorCode::invalid_argument, "--where is '", flag, "', but must be COLUMN=VALUE");
     }
@@ -63,7 +78,8 @@ Exit sample(const Arguments& arguments) {
     do {
       const Index count = std::min(piece_rows, arguments.rows - first);
       const std::vector<Column> columns = draw(context, first, count);
-      (first == 0 ? write_csv : append_csv)(stream, columns);
+      if (first == 0) write_heading(stream, source->schema());
+      append_csv(stream, columns);
       if (interrupt != nullptr && interrupt->raised()) throw Interrupted();
       first += count;
     } while (first < arguments.rows && stream);

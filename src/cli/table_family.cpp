@@ -8,6 +8,10 @@
 
 namespace lockstep::cli {
 
+std::string heading_of(const Field& field) {
+  return field.name.empty() ? concat("column_", field.position) : field.name;
+}
+
 std::string TableFamily::task_text() const {
   const Field& target = schema().target;
   const std::string what = target.position < 0 ? "the labels" : column_label(target.name, target.position);
@@ -25,6 +29,7 @@ io::ReadOptions TableFamily::reading_for(const Arguments& arguments) const {
   io::ReadOptions reading = arguments.reading;
   reading.schema = schema();
   reading.texts = has(Ability::texts);
+  reading.dates_as_text = has(Ability::synthesis);
   const std::optional<Field> field = offset();
   if (!arguments.offset.empty()) {
     if (!field && arguments.family.empty()) {

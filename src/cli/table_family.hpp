@@ -16,10 +16,13 @@ struct FitInputs {
   const Arguments& arguments;  ///< For the files that one family alone reads.
 };
 
+/// The column's name, or else "column_3".
+std::string heading_of(const Field& field);
+
 /// For each of a model's inputs, the value that every sampled row must have there, if any.
 using Conditions = std::vector<std::optional<std::string>>;
 
-/// Rows [first, first + count) of one endless sample, with a column for each input.
+/// Rows [first, first + count) of one endless sample, with a column for each input, by any name.
 using Sampler = std::function<std::vector<Column>(Context& context, Index first, Index count)>;
 
 class TableFamily : public Family {

@@ -29,10 +29,6 @@ double given_number(const Field& field, const std::optional<std::string>& condit
 
 }  // namespace
 
-std::string heading_of(const Field& field) {
-  return field.name.empty() ? concat("column_", field.position) : field.name;
-}
-
 std::vector<std::int32_t> likeliest_components(const Matrix<double>& probabilities) {
   std::vector<std::int32_t> labels(probabilities.rows());
   for (Index i = 0; i < probabilities.rows(); ++i) {
@@ -57,15 +53,15 @@ Sampler mixture_sampler(const gmm::Model& model, std::span<const std::optional<s
   std::optional<gmm::Model> rest;
   if (free > 0) rest = free == model.columns() ? model : gmm::conditional(model, given);
 
-  return [fields, given, rest, seed](Context& context, Index first, Index count) {
+  return [given, rest, seed](Context& context, Index first, Index count) {
     const Matrix<double> drawn =
         rest ? gmm::sample(context, *rest, count, seed, first).rows : Matrix<double>();
     std::vector<Column> columns;
     Index next = 0;
-    for (std::size_t j = 0; j < fields.size(); ++j) {
-      const std::string name = heading_of(fields[j]);
-      columns.push_back(std::isnan(given[j]) ? output_column(name, drawn, next++)
-                                             : Column::numeric(name, std::vector<double>(count, given[j])));
+    columns.reserve(given.size());
+    for (const double value : given) {
+      columns.push_back(std::isnan(value) ? output_column("", drawn, next++)
+                                          : Column::numeric("", std::vector<double>(count, value)));
     }
     return columns;
   };

@@ -33,9 +33,6 @@ class MixtureFamily : public FamilyOf<Model, TableFamily> {
   }
 };
 
-/// The column's name, or else "column_3".
-std::string heading_of(const Field& field);
-
 /// For each row, the first column with its greatest value.
 std::vector<std::int32_t> likeliest_components(const Matrix<double>& probabilities);
 
