@@ -15,7 +15,8 @@ endif()
 if(LOCKSTEP_BENCHMARKS)
   find_package(benchmark 1.6 REQUIRED)
   add_executable(lockstep_bench main.cpp files.cpp measure.cpp settings.cpp layouts.cpp
-    cp/cases.cpp cp/export.cpp cp/timing.cpp gbdt/cases.cpp gbdt/export.cpp gbdt/timing.cpp
+    cp/cases.cpp cp/export.cpp cp/timing.cpp gan/tables.cpp gan/timing.cpp
+    gbdt/cases.cpp gbdt/export.cpp gbdt/timing.cpp
     gmm/cases.cpp gmm/export.cpp gmm/timing.cpp gru/cases.cpp gru/samples.cpp gru/timing.cpp
     linear/cases.cpp linear/export.cpp linear/timing.cpp)
   lockstep_configure_target(lockstep_bench)

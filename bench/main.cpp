@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "cp/timing.hpp"
+#include "gan/timing.hpp"
 #include "gbdt/timing.hpp"
 #include "gmm/timing.hpp"
 #include "gru/timing.hpp"
@@ -87,6 +88,9 @@ void add_self_timed(const Settings& settings, bool& failed) {
     const auto body = [&settings, time = time](benchmark::State& state) { time(state, settings); };
     add_case(name, failed, body)->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
   }
+
+  add("gan/fit/", gan_fit_cases(), time_gan_fit, benchmark::kSecond);
+  add("gan/sample/", gan_sample_cases(), time_gan_sample);
 }
 
 /// Returns whether at least one case ran, and none failed.

@@ -1,5 +1,7 @@
 #include "settings.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <iostream>
 
 #include "lockstep/error.hpp"
@@ -61,12 +63,16 @@ Settings parse_settings(std::span<char* const> arguments) {
   return settings;
 }
 
+Index scaled(Index count, const Settings& settings) {
+  return std::max<Index>(std::llround(settings.scale * static_cast<double>(count)), 2);
+}
+
 void print_help() {
   std::cout
       << "lockstep_bench [--NAME VALUE]...\n"
          "  --device\tcpu, cuda or cuda:N. By default, the GPU where one starts.\n"
          "  --export\tA folder for the inputs, options and times that the scripts in bench/peers read.\n"
-         "  --option\tNAME=VALUE replaces an option of each glm, svm or gru case. May be repeated.\n";
+         "  --option\tNAME=VALUE replaces an option of each glm, svm, gru or gan case. May be repeated.\n";
   Settings settings;
   for (const Option& flag : numeric_flags(settings)) {
     std::cout << "  --" << flag.name << '\t' << flag.help << '\n';

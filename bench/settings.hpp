@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lockstep/context.hpp"
+#include "lockstep/options.hpp"
 
 namespace lockstep::bench {
 
@@ -21,6 +22,16 @@ struct Settings {
 
 /// Takes `--name=value` and `--name value`, and throws on any other argument.
 Settings parse_settings(std::span<char* const> arguments);
+
+/// By --scale, and at least 2.
+Index scaled(Index count, const Settings& settings);
+
+/// With each --option applied.
+template <class Options>
+Options with_options(Options options, const Settings& settings) {
+  for (const auto& [name, value] : settings.options) set_option(options.fields(), name, value);
+  return options;
+}
 
 void print_help();
 

@@ -17,15 +17,6 @@ namespace {
 constexpr Index words = 100'000;
 constexpr int timed_epochs = 3;
 
-Index scaled(Index count, const Settings& settings) {
-  return std::max<Index>(std::llround(settings.scale * static_cast<double>(count)), 2);
-}
-
-gru::Options as_set(gru::Options options, const Settings& settings) {
-  for (const auto& [name, value] : settings.options) set_option(options.fields(), name, value);
-  return options;
-}
-
 /// Enough that an epoch's own costs vanish, from a rough idea of the device's speed.
 Index rows_for(const GruCase& task, const Settings& settings, const Context& context) {
   const gru::Options& options = task.options;
@@ -72,7 +63,7 @@ double call_seconds(const std::function<void()>& call) {
 }
 
 void time_scorer(benchmark::State& state, const Settings& settings, const GruCase& task, bool one_batch) {
-  const gru::Options options = as_set(task.options, settings);
+  const gru::Options options = with_options(task.options, settings);
   const RandomIds pair(task.lengths, 2, words);
   const gru::Model model = untrained_model(settings, pair.view(), pair.labels, options,
                                            text::WordVectors(random_vectors(words, options.dimension)));
@@ -94,7 +85,7 @@ void time_scorer(benchmark::State& state, const Settings& settings, const GruCas
 
 void time_text(benchmark::State& state, const Settings& settings, bool by_scorer) {
   constexpr Index typical_tokens = 86;
-  const gru::Options options = as_set(review_options(), settings);
+  const gru::Options options = with_options(review_options(), settings);
   const RandomReviews reviews(1000, options.dimension);
   const gru::Model model = untrained_model(settings, reviews.texts, reviews.labels, options, reviews.vectors);
   const std::vector<std::string> typical{*std::ranges::min_element(
@@ -110,7 +101,7 @@ void time_text(benchmark::State& state, const Settings& settings, bool by_scorer
 }  // namespace
 
 void time_gru_step(benchmark::State& state, const Settings& settings, const GruCase& task) {
-  gru::Options options = as_set(task.options, settings);
+  gru::Options options = with_options(task.options, settings);
   options.epochs = 1 + timed_epochs;
   Context context(settings.context);
   const RandomIds data(task.lengths, rows_for(task, settings, context), words);
@@ -146,7 +137,7 @@ void time_gru_call(benchmark::State& state, const Settings& settings, const GruC
 }
 
 void time_gru_reviews(benchmark::State& state, const Settings& settings) {
-  const gru::Options options = as_set(review_options(), settings);
+  const gru::Options options = with_options(review_options(), settings);
   Context context(settings.context);
   const auto fit = [&](const RandomReviews& reviews) {
     gru::fit(context, reviews.texts, reviews.labels, options, {.vectors = &reviews.vectors});
