@@ -7,7 +7,7 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # The tests link these objects directly, to reach what the library hides.
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp data/*.cpp optim/*.cpp gbdt/*.cpp cp/*.cpp gmm/*.cpp
-  linear/*.cpp glm/*.cpp svm/*.cpp svm/kernel/*.cpp nn/*.cpp text/*.cpp gru/*.cpp)
+  linear/*.cpp glm/*.cpp svm/*.cpp svm/kernel/*.cpp nn/*.cpp text/*.cpp gru/*.cpp gan/*.cpp gan/encoding/*.cpp gan/quality/*.cpp)
 add_library(lockstep_objects OBJECT ${sources})
 lockstep_configure_target(lockstep_objects)
 target_compile_definitions(lockstep_objects PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "support/cp_samples.hpp"
+#include "support/gan_samples.hpp"
 #include "support/gmm_fits.hpp"
 #include "support/gru_samples.hpp"
 #include "support/linear_fits.hpp"
@@ -28,6 +29,8 @@ struct Outcomes {
     svms = test::linear_svm_fits(context);
     for (const test::GruTolerance& tolerance : test::gru_tolerances(context))
       grus.emplace_back(tolerance, test::gru_fits(context, tolerance.precision));
+    gan_in_double = test::early_gan_change(context, Precision::float64);
+    gan_in_float = test::early_gan_change(context, Precision::float32);
   }
 
   std::vector<std::vector<std::byte>> forests;
@@ -39,6 +42,8 @@ struct Outcomes {
   std::vector<test::LinearFit<glm::Model>> glms;
   std::vector<test::LinearFit<svm::Model>> svms;
   std::vector<std::pair<test::GruTolerance, std::vector<test::GruFit>>> grus;
+  std::vector<double> gan_in_double;
+  std::vector<double> gan_in_float;
 };
 
 /// Prints the device's rows, and returns whether all are within their tolerances.
@@ -100,6 +105,10 @@ bool compare(const std::string& device, const Outcomes& expected) {
           std::max(difference, test::error_in_norm(fits[i].change, expected.grus[k].second[i].change));
     row("gru", std::string("change of weights, ") + tolerance.name, difference, tolerance.of_fit);
   }
+  row("gan", "change of weights, float64", test::error_in_norm(found.gan_in_double, expected.gan_in_double),
+      test::gan_tolerance_in_double);
+  row("gan", "change of weights, float32", test::error_in_norm(found.gan_in_float, expected.gan_in_float),
+      test::gan_tolerance_in_float);
   return agree;
 }
 

@@ -12,6 +12,7 @@ gru::Options plain_options(int batch, int dimension, int hidden) {
   return {.dimension = dimension,
           .hidden = hidden,
           .pooling = gru::Pooling::last,
+          .input_dropout = 0,
           .batch = batch,
           .shuffle = false,
           .learning_rate = 0.001,
@@ -72,6 +73,7 @@ std::vector<GruCase> gru_step_cases() {
       variant(even(64, 128, 100, 50), "tuned", [](gru::Options& options) { options.tune_vectors = true; }));
   cases.push_back(variant(mixed(usual.batch, 4, 100, usual.hidden), "defaults", [&](gru::Options& options) {
     options.pooling = usual.pooling;
+    options.input_dropout = usual.input_dropout;
     options.learning_rate = usual.learning_rate;
     options.clip_norm = usual.clip_norm;
   }));

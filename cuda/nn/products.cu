@@ -50,8 +50,9 @@ __device__ int product_at(const Starts& starts, int count, Place place) {
 __device__ void multiply_rounded(float (&sums)[4], const Four<float>& upper, const Four<float>& lower,
                                  const Four<float>& column) {
 #if __CUDA_ARCH__ >= 800
-  // The tensor cores drop the low bits, so half of their range is added first.
-  const auto rounded = [](float value) { return __float_as_uint(value) + 0x1000U; };
+  // The tensor cores drop the low bits, so what that takes on average is added first. Unlike adding to the
+  // bits, this keeps a NaN.
+  const auto rounded = [](float value) { return __float_as_uint(value * (1 + 0.72F * 0x1p-11F)); };
   for (int k = 0; k < 4; k += 2) {
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
         "{%0, %1, %2, %3};"
@@ -89,6 +90,11 @@ __device__ __forceinline__ void multiply_chunk(T (&sums)[Down][Across][4], const
   }
 }
 
+template <class T>
+__device__ T leaked(T value, T sign) {
+  return sign > 0 ? value : value * static_cast<T>(leak);
+}
+
 /// `row` and `column` are those of this lane's first result.
 template <class T, int Down, int Across>
 __device__ __forceinline__ void store_results(const T (&sums)[Down][Across][4], const LayerProduct<T>& out,
@@ -102,12 +108,23 @@ __device__ __forceinline__ void store_results(const T (&sums)[Down][Across][4], 
   }
 #pragma unroll
   for (int i = 0; i < 2 * Down; ++i) {
+    Pair signs[Across] = {};  // loaded together, which the stores between would prevent
+#pragma unroll
+    for (int j = 0; j < Across; ++j) {
+      if (out.signs != nullptr && out.signs != out.c && row + 8 * i < out.rows &&
+          column + 8 * j < out.columns)
+        signs[j] = __ldg(
+            reinterpret_cast<const Pair*>(out.signs + Index{row + 8 * i} * out.stride + column + 8 * j));
+    }
 #pragma unroll
     for (int j = 0; j < Across; ++j) {
       if (row + 8 * i >= out.rows || column + 8 * j >= out.columns) continue;
       auto* place = reinterpret_cast<Pair*>(out.c + Index{row + 8 * i} * out.stride + column + 8 * j);
       const Pair base = out.adds ? *place : bias[j];
-      *place = {base.x + sums[i / 2][j][i % 2 * 2], base.y + sums[i / 2][j][i % 2 * 2 + 1]};
+      Pair value{base.x + sums[i / 2][j][i % 2 * 2], base.y + sums[i / 2][j][i % 2 * 2 + 1]};
+      const Pair sign = out.signs == out.c ? value : signs[j];
+      if (out.signs != nullptr) value = {leaked(value.x, sign.x), leaked(value.y, sign.y)};
+      *place = value;
     }
   }
 }
@@ -185,8 +202,10 @@ __global__ void add_parts_kernel(const __grid_constant__ Job<T> job) {
   if (row >= product.rows) {
     product.sums[column] = sum;
   } else {
-    T& result = product.c[Index{row} * product.stride + column];
-    result = sum + (product.adds ? result : product.bias != nullptr ? product.bias[column] : 0);
+    const Index at = Index{row} * product.stride + column;
+    sum += product.adds ? product.c[at] : product.bias != nullptr ? product.bias[column] : 0;
+    product.c[at] =
+        product.signs == nullptr ? sum : leaked(sum, product.signs == product.c ? sum : product.signs[at]);
   }
 }
 

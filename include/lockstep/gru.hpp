@@ -46,6 +46,7 @@ class LOCKSTEP_API Scorer {
  public:
   /// It works on at most `batch` rows at a time. 0 suits the backend.
   Scorer(Context& context, const Model& model, Index batch = 0);
+  Scorer(Context& context, const Model&& model, Index batch = 0) = delete;
   Scorer(Scorer&&) noexcept;
   Scorer& operator=(Scorer&&) noexcept;
   ~Scorer();

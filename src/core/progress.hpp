@@ -29,4 +29,13 @@ class ProgressReporter {
   Clock::time_point start_ = Clock::now();
 };
 
+/// Appends each score to its curve, where every step has the same scores.
+inline void record_scores(std::vector<Curve>& history, std::span<const Score> scores) {
+  history.resize(scores.size());
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    history[i].name = scores[i].name;
+    history[i].values.push_back(scores[i].value);
+  }
+}
+
 }  // namespace lockstep

@@ -157,6 +157,8 @@ struct ModelFormat<Model> {
     for (int k = 0; k < critic_layers; ++k)
       put_weights(archive, concat("critic.", k), model.critic[k].values(), model.critic[k].rows());
     put_weights(archive, "calibration", model.calibration, 1);
+    archive.put("hints", model.hints);
+    archive.put("exclusions", model.exclusions);
     archive.put("quality.held_out_rows", std::vector{model.quality.held_out_rows});
     archive.put("quality.scores", collect<double>(quality_scores, [&](const auto& score) {
                   return model.quality.*score.second;
@@ -176,6 +178,8 @@ struct ModelFormat<Model> {
       model.critic.push_back(get_weights(archive, concat("critic.", k)));
     const Matrix<float> calibration = get_weights(archive, "calibration");
     model.calibration.assign(calibration.values().begin(), calibration.values().end());
+    model.hints = archive.get<std::int32_t>("hints");
+    model.exclusions = archive.get<std::int32_t>("exclusions");
     model.quality.held_out_rows = archive.get<Index>("quality.held_out_rows", 1)[0];
     const auto scores = archive.get<double>("quality.scores", std::ssize(quality_scores));
     for (std::size_t k = 0; k < scores.size(); ++k) model.quality.*quality_scores[k].second = scores[k];

@@ -29,7 +29,10 @@ void Backpropagation<T>::reserve(const Room& room) {
   const Index inputs = layout_.cell(0, 0).input.inputs;
   const Index states = layout_.pooled_width();
   const Index word_slopes = options_.tune_vectors ? inputs : 0;
-  runtime_.require_memory(tokens * (layout_.layers * (ops::slot_count + 1) * states + 2 * word_slopes) *
+  const Index slopes = std::max(network_.keeps_states(0) ? states : 0, word_slopes);
+  const Index dropped = options_.input_dropout > 0 ? inputs : 0;
+  const Index by_layer = (ops::slot_count + 2) * states;
+  runtime_.require_memory(tokens * (layout_.layers * by_layer + slopes + dropped + word_slopes) *
                           Index{sizeof(T)});
 
   layers_.assign(layout_.layers, {});
@@ -41,11 +44,11 @@ void Backpropagation<T>::reserve(const Room& room) {
     layers_[layer].states = arena_.allocate<T>(network_.keeps_states(layer) ? tokens * states : 0);
   }
   rows_ = network_.allocate_rows(arena_, room_.rows);
-  dropped_vectors_ = arena_.allocate<T>(options_.input_dropout > 0 ? tokens * inputs : 0);
+  dropped_vectors_ = arena_.allocate<T>(tokens * dropped);
   margin_slopes_ = arena_.zeros<T>(room_.rows * layout_.output.outputs);
   pooled_slopes_ = arena_.allocate<T>(room_.rows * states);
   magnitudes_ = arena_.allocate<T>(room_.rows);
-  token_slopes_ = arena_.allocate<T>(tokens * std::max(network_.keeps_states(0) ? states : 0, word_slopes));
+  token_slopes_ = arena_.allocate<T>(tokens * slopes);
   gradient_ = arena_.allocate<T>(layout_.size + tokens * word_slopes);
 }
 

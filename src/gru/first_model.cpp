@@ -33,6 +33,15 @@ Model continued(const Model& start, const Options& options) {
   return model;
 }
 
+void adopt_first_weights(Model& model, const StateDict& state) {
+  const bool names_target = state.options.has_value() || !state.classes.empty();
+  if (!names_target || state.weights.output.rows() == 0 || state.classes == model.schema.target.levels)
+    return adopt_cells(model, state);
+  adopt_cells(model, {.weights = {{}, state.weights.cells, {}, {}}, .bidirectional = state.bidirectional});
+  model.report.warnings.emplace_back(
+      "the first weights are for other classes, so the output layer starts anew");
+}
+
 void choose_inputs(Runtime& runtime, Model& model, const Inputs& x, std::span<const Index> training_rows,
                    const FitExtras& extras) {
   const StateDict* given = extras.first_weights;
@@ -41,10 +50,7 @@ void choose_inputs(Runtime& runtime, Model& model, const Inputs& x, std::span<co
     if (extras.vectors != nullptr || has_vectors)
       fail(ErrorCode::invalid_argument, "a series of numbers takes no word vectors");
     const Index columns = Source(series->steps).columns();
-    if (columns < 1 || columns > most_dimensions)
-      fail(ErrorCode::invalid_data, "the series has ", columns, " columns, but must have from 1 to ",
-           most_dimensions);
-    model.options.dimension = static_cast<int>(columns);
+    set_dimension(model, columns);
     model.input_scaling.resize(columns);
     if (model.weights.cells.empty())
       model.input_scaling = measure_steps(runtime, *series, encode(model, x, 1).take(training_rows));
@@ -124,20 +130,19 @@ Model outline_model(Runtime& runtime, const Inputs& x, const Values& y, const Op
 void fill_model(Runtime& runtime, Model& model, const Inputs& x, std::span<const Index> training_rows,
                 const Labels& labels, const FitExtras& extras) {
   if (extras.start == nullptr) {
-    if (extras.first_weights != nullptr) adopt_cells(model, *extras.first_weights);
+    if (extras.first_weights != nullptr) adopt_first_weights(model, *extras.first_weights);
     choose_inputs(runtime, model, x, training_rows, extras);
     const Weights<float>& given = model.weights;
     if (!given.cells.empty() && given.cells[0].input.columns() != input_size(model)) {
       fail(ErrorCode::invalid_argument, "the first weights read ", given.cells[0].input.columns(),
            " numbers at each step, but the inputs have ", input_size(model));
     }
-    if (given.output.rows() > 0 && given.output.rows() != model.outputs()) {
-      fail(ErrorCode::invalid_argument, "the first weights have ", given.output.rows(),
-           " outputs, but the target needs ", model.outputs());
-    }
     draw_missing_weights(runtime, model, labels);
   }
-  model.options.tune_vectors &= model.input_scaling.empty();
+  constexpr double word_dropout = 0.3;
+  const bool reads_words = model.input_scaling.empty();
+  model.options.tune_vectors &= reads_words;
+  if (model.options.input_dropout < 0) model.options.input_dropout = reads_words ? word_dropout : 0;
   check_model(model);
 }
 

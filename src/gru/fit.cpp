@@ -4,6 +4,7 @@
 #include "gru/first_model.hpp"
 #include "gru/network.hpp"
 #include "gru/training.hpp"
+#include "gru/warnings.hpp"
 
 namespace lockstep::gru {
 namespace {
@@ -27,24 +28,6 @@ Examples read_validation(Runtime& runtime, const Model& model, const Dataset& da
     labels.weigh_classes(factors);
     return Examples{series_of(data.x), std::move(corpus), std::move(labels)};
   });
-}
-
-std::vector<std::string> warnings_of(const Model& model, const Corpus& corpus, bool lacks_validation) {
-  std::vector<std::string> warnings;
-  Index empty = 0;
-  for (Index row = 0; row < corpus.rows(); ++row) empty += corpus.length(row) == 0 ? 1 : 0;
-  if (empty > 0) {
-    warnings.push_back(
-        concat(empty, " of ", corpus.rows(),
-               " rows are empty or have no known token, so the network sees only its initial state"));
-  }
-  const text::Coverage& coverage = model.coverage;
-  if (2 * coverage.known_tokens < coverage.tokens)
-    warnings.push_back(
-        concat("only ", coverage.known_tokens, " of ", coverage.tokens, " tokens have a vector"));
-  if (lacks_validation)
-    warnings.emplace_back("there are too few rows to hold any out, so there was no early stopping");
-  return warnings;
 }
 
 }  // namespace
@@ -83,11 +66,17 @@ Model fit(Context& context, const Inputs& x, const Values& y, const Options& opt
       held_out = {series_of(x), corpus.take(split.held_out), labels.take(split.held_out)};
     }
     model.report.rows = extent.rows;
-    model.report.warnings = warnings_of(model, corpus, holds_out && !held_out);
-    in_precision(options, [&]<class T>() {
+    warn_of_inputs(model, corpus);
+    if (holds_out) warn_of_split(model, split, extras.start);
+    const double constant =
+        held_out ? constant_loss(labels.take(split.training), held_out->labels, target) : 0;
+    const bool is_trained = extras.start != nullptr || (extras.first_weights != nullptr &&
+                                                        extras.first_weights->weights.output.rows() > 0);
+    nn::in_precision(options.precision, [&]<class T>() {
       train<T>(runtime, model, {series_of(x), std::move(corpus), std::move(labels)}, split.training,
-               std::move(held_out), progress);
+               std::move(held_out), is_trained, progress);
     });
+    warn_of_little_gain(model, constant);
     return model;
   });
 }

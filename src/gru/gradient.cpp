@@ -53,7 +53,8 @@ Gradient gradient(Context& context, const Model& model, const Dataset& data) {
     check_model(model);
     const ActiveRuntime runtime(
         context, {3 * forward_seconds(model.options, extent_of(data.x).steps), on_device(data)});
-    return in_precision(model.options, [&]<class T>() { return gradient_in<T>(*runtime, model, data); });
+    return nn::in_precision(model.options.precision,
+                            [&]<class T>() { return gradient_in<T>(*runtime, model, data); });
   });
 }
 

@@ -9,6 +9,21 @@
 
 namespace lockstep::gru {
 
+namespace {
+
+template <class Term>
+double mean_of(const Labels& labels, const Term& term) {
+  double sum = 0;
+  double total = 0;
+  for (std::size_t i = 0; i < labels.values.size(); ++i) {
+    sum += labels.weights[i] * term(labels.values[i]);
+    total += labels.weights[i];
+  }
+  return sum / total;
+}
+
+}  // namespace
+
 Labels::Labels(Runtime& runtime, const Field& target, Index rows, const Values& y,
                const Values& given_weights) {
   const TargetData data(runtime, target, rows, y, given_weights);
@@ -69,28 +84,40 @@ std::vector<double> class_factors(const Labels& labels, const Field& target, con
 }
 
 Scaling scaling_of(const Labels& labels) {
-  const auto mean_of = [&](const auto& term) {
-    double sum = 0;
-    double total = 0;
-    for (std::size_t i = 0; i < labels.values.size(); ++i) {
-      sum += labels.weights[i] * term(labels.values[i]);
-      total += labels.weights[i];
-    }
-    return sum / total;
-  };
   const double first = labels.values.front();
-  const double mean = first + mean_of([&](double value) { return value - first; });
-  const double deviation = std::sqrt(mean_of([&](double value) { return (value - mean) * (value - mean); }));
+  const double mean = first + mean_of(labels, [&](double value) { return value - first; });
+  const double deviation =
+      std::sqrt(mean_of(labels, [&](double value) { return (value - mean) * (value - mean); }));
   return {mean, deviation > 0 ? deviation : 1};
 }
 
+double constant_loss(const Labels& training, const Labels& held_out, const Field& target) {
+  const double mean = scaling_of(training).centre;
+  const std::vector<double> totals =
+      target.categorical ? class_totals(training, target) : std::vector<double>{};
+  const double all = std::accumulate(totals.begin(), totals.end(), 0.0);
+  const double loss = mean_of(held_out, [&](double value) {
+    return target.categorical ? -std::log(std::max(totals[static_cast<Index>(value)] / all, 1e-15))
+                              : (value - mean) * (value - mean);
+  });
+  return target.categorical ? loss : std::sqrt(loss);
+}
+
 Split split_rows(const Labels& labels, const Field& target, double share, std::uint64_t seed) {
-  constexpr Index fewest_held_out = 10;
+  constexpr double largest_raised_share = 0.25;
+  constexpr double fewest_held_out = 10;
+  constexpr Index class_that_gives_one = 4;
   std::vector<std::vector<Index>> classes(target.categorical ? target.levels.size() : 1);
   for (Index row = 0; row < std::ssize(labels.values); ++row) {
     if (labels.weights[row] > 0)
       classes[target.categorical ? static_cast<Index>(labels.values[row]) : 0].push_back(row);
   }
+  const auto count =
+      static_cast<double>(std::ranges::count_if(labels.weights, [](double weight) { return weight > 0; }));
+  if (share > 0)
+    share = fewest_held_out > std::max(share, largest_raised_share) * count
+                ? 0
+                : std::max(share, fewest_held_out / count);
   Split split;
   Index seen = 0;
   for (std::vector<Index>& rows : classes) {
@@ -98,13 +125,10 @@ Split split_rows(const Labels& labels, const Field& target, double share, std::u
     // Rounding is carried from class to class, so that many small ones still give their share.
     seen += std::ssize(rows);
     const Index due = std::llround(share * static_cast<double>(seen)) - std::ssize(split.held_out);
-    const auto cut = rows.begin() + std::clamp<Index>(due, 0, std::ssize(rows) / 2);
+    const Index least = share > 0 && std::ssize(rows) >= class_that_gives_one ? 1 : 0;
+    const auto cut = rows.begin() + std::clamp<Index>(due, least, std::ssize(rows) / 2);
     split.held_out.insert(split.held_out.end(), rows.begin(), cut);
     split.training.insert(split.training.end(), cut, rows.end());
-  }
-  if (std::ssize(split.held_out) < fewest_held_out) {
-    split.training.insert(split.training.end(), split.held_out.begin(), split.held_out.end());
-    split.held_out.clear();
   }
   std::ranges::sort(split.training);
   std::ranges::sort(split.held_out);

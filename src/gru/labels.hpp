@@ -30,6 +30,9 @@ std::vector<double> class_factors(const Labels& labels, const Field& target, con
 /// The weighted mean and deviation.
 Scaling scaling_of(const Labels& labels);
 
+/// The held-out log loss or RMSE of the best constant for the training rows.
+double constant_loss(const Labels& training, const Labels& held_out, const Field& target);
+
 /// Rows of weight 0 are in neither.
 struct Split {
   std::vector<Index> training;

@@ -2,16 +2,10 @@
 
 #include "gru/batches.hpp"
 #include "gru/layout.hpp"
+#include "nn/precision.hpp"
 #include "ops/gru/readout.hpp"
 
 namespace lockstep::gru {
-
-/// Calls work.template operator()<T>() with the type that the model computes in.
-template <class Work>
-auto in_precision(const Options& options, const Work& work) {
-  return options.precision == Precision::float64 ? work.template operator()<double>()
-                                                 : work.template operator()<float>();
-}
 
 inline ops::Link link_of(const Model& model) {
   return !model.schema.target.categorical ? ops::Link::identity

@@ -9,6 +9,7 @@ namespace lockstep::gru {
 namespace {
 
 constexpr Index most_batch_tokens = Index{1} << 30;
+constexpr Index harmless_padding = Index{1} << 16;
 
 void sort_longest_first(const Corpus& corpus, std::span<std::int32_t> rows) {
   const auto length = [&](std::int32_t row) { return corpus.length(row); };
@@ -58,7 +59,9 @@ Plan plan_by_length(const Corpus& corpus, const Room& room) {
     const Index last = std::min(corpus.rows(), first + room.rows);
     for (Index tokens = corpus.length(order[end++]); end < last; ++end) {
       tokens += corpus.length(order[end]);
-      if (tokens > room.tokens) break;
+      // A backend may take every row through as many steps as the longest.
+      const Index padding = (end - first + 1) * corpus.length(order[first]) - tokens;
+      if (tokens > room.tokens || padding > std::max(tokens, harmless_padding)) break;
     }
     plan.add(corpus, piece_of(order, first, end - first));
   }

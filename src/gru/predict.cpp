@@ -72,8 +72,9 @@ std::vector<std::string> chosen_metrics(const Model& model, const std::vector<st
 Matrix<double> predict(Context& context, const Model& model, const Inputs& x, Output output) {
   return api_call("gru::predict", [&] {
     const ActiveRuntime runtime(context, demand_of(model, x, on_device(x)));
-    return in_precision(model.options,
-                        [&]<class T>() { return Resident<T>(*runtime, model, false).predict(x, output); });
+    return nn::in_precision(model.options.precision, [&]<class T>() {
+      return Resident<T>(*runtime, model, false).predict(x, output);
+    });
   });
 }
 
@@ -85,7 +86,7 @@ std::vector<Score> evaluate(Context& context, const Model& model, const Dataset&
     const Index rows = extent_of(data.x).rows;
     if (rows == 0) fail(ErrorCode::invalid_data, "the data has no rows");
     const TargetData targets(*runtime, model.schema.target, rows, data.y, data.weights);
-    const Array<double> margins = in_precision(model.options, [&]<class T>() {
+    const Array<double> margins = nn::in_precision(model.options.precision, [&]<class T>() {
       return Resident<T>(*runtime, model, false).score(data.x, Output::margin);
     });
     Metrics scorer(*runtime, names,
@@ -106,7 +107,7 @@ class Scorer::State {
     const ActiveRuntime active(context,
                                {forward_seconds(model.options, std::max<Index>(batch, 1) * typical_steps)});
     runtime_ = &*active;
-    in_precision(model.options, [&]<class T>() {
+    nn::in_precision(model.options.precision, [&]<class T>() {
       resident_ = std::make_unique<Resident<T>>(*runtime_, model, true, batch);
     });
   }

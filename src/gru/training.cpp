@@ -8,7 +8,6 @@
 #include "gru/vectors.hpp"
 #include "ops/nn.hpp"
 #include "optim/descent.hpp"
-#include "optim/schedule.hpp"
 
 namespace lockstep::gru {
 namespace {
@@ -16,18 +15,14 @@ namespace {
 // Short enough for cancelling to feel prompt.
 constexpr double seconds_between_calls = 0.1;
 
-optim::Schedule schedule_of(const Options& options, Index rows) {
-  const Index steps = ops::divide_up(rows, options.batch);
-  return {options.schedule, options.learning_rate, steps * options.epochs, steps * options.step_epochs,
-          options.step_factor};
-}
-
-void record(std::vector<Curve>& history, std::span<const Score> scores) {
-  history.resize(scores.size());
-  for (std::size_t i = 0; i < scores.size(); ++i) {
-    history[i].name = scores[i].name;
-    history[i].values.push_back(scores[i].value);
-  }
+ops::Pace pace_of(const Options& options, Index rows) {
+  const bool falls = options.schedule == RateSchedule::step;
+  const Index steps = ops::divide_up(rows, options.batch) * (falls ? options.step_epochs : options.epochs);
+  return {
+      options.optimiser, {options.schedule, options.learning_rate, steps, falls ? options.step_factor : 0},
+      options.momentum,  options.beta2,
+      options.epsilon,   options.weight_decay,
+      options.clip_norm, options.clip_value};
 }
 
 template <class T>
@@ -54,13 +49,10 @@ class Trainer {
                      ? read_steps<T>(runtime, *data.series, model.input_scaling, data.corpus)
                      : upload_vectors<T>(runtime, model.weights.vectors)),
         pass_(network_, options_, vectors_.data(), data.labels),
-        descent_(runtime,
-                 {options_.optimiser, options_.momentum, options_.beta2, options_.epsilon,
-                  options_.weight_decay, options_.clip_norm, options_.clip_value},
+        descent_(runtime, pace_of(options_, std::ssize(rows)),
                  {network_.parameters().data(), network_.parameters().size()},
                  {vectors_.data(), options_.tune_vectors ? vectors_.size() : 0},
-                 network_.layout().cell(0, 0).input.inputs),
-        schedule_(schedule_of(options_, std::ssize(rows))) {}
+                 network_.layout().cell(0, 0).input.inputs) {}
 
   void validate_on(Examples& held_out) {
     const T* vectors =
@@ -70,17 +62,21 @@ class Trainer {
     validation_.emplace(network_, model_, held_out.corpus, vectors, held_out.labels);
   }
 
-  StopReason run_epochs() {
+  StopReason run_epochs(bool is_trained) {
     FitReport& report = model_.report;
     const bool stops_early = validation_ && options_.early_stopping > 0;
     if (!progress_.continues(0)) return StopReason::cancelled;
+    if (stops_early && is_trained) {
+      validation_->review(0);
+      keep_as_best();
+    }
     for (Index epoch = 1; epoch <= options_.epochs; ++epoch) {
       if (!run_epoch(epoch)) return StopReason::cancelled;
       const double loss = pass_.summed_loss() / static_cast<double>(rows_.size());
       if (!std::isfinite(loss)) return give_up(epoch);
       std::vector<Score> scores = validation_ ? validation_->review(epoch) : std::vector<Score>{};
       scores.insert(scores.begin(), {"train.loss", loss});
-      record(report.history, scores);
+      record_scores(report.history, scores);
       report.steps = epoch;
       model_.best_epoch = stops_early ? validation_->best_epoch() : epoch;
       if (stops_early && model_.best_epoch == epoch) keep_as_best();
@@ -107,8 +103,8 @@ class Trainer {
     pass_.reserve(plan.room());
     double called = progress_.seconds();
     return feeder_.feed(data_.corpus, plan, [&](const Batch& batch) {
-      pass_.run(batch, step_);
-      descent_.step(pass_.gradient(), schedule_.rate(step_++), batch.uses.words, batch.uses.count);
+      pass_.run(batch, step_++);
+      descent_.step(pass_.gradient(), batch.uses.words, batch.uses.count);
       if (progress_.seconds() < called + seconds_between_calls) return true;
       called = progress_.seconds();
       return progress_.continues(epoch - 1);
@@ -148,7 +144,7 @@ class Trainer {
   Array<T> vectors_;
   Backpropagation<T> pass_;
   optim::Descent<T> descent_;
-  optim::Schedule schedule_;
+
   std::optional<Validation<T>> validation_;
   Array<T> best_parameters_;
   Array<T> best_vectors_;
@@ -159,17 +155,17 @@ class Trainer {
 
 template <class T>
 void train(Runtime& runtime, Model& model, Examples data, std::span<const Index> rows,
-           std::optional<Examples> held_out, const ProgressReporter& progress) {
+           std::optional<Examples> held_out, bool is_trained, const ProgressReporter& progress) {
   data.labels.normalise(rows, model.target_scaling);
   Trainer<T> trainer(runtime, model, data, rows, progress);
   if (held_out) api_call("the validation rows", [&] { trainer.validate_on(*held_out); });
-  runtime.backend().attend([&] { model.report.stop_reason = trainer.run_epochs(); });
+  runtime.backend().attend([&] { model.report.stop_reason = trainer.run_epochs(is_trained); });
   trainer.read_weights();
 }
 
-template void train<float>(Runtime&, Model&, Examples, std::span<const Index>, std::optional<Examples>,
+template void train<float>(Runtime&, Model&, Examples, std::span<const Index>, std::optional<Examples>, bool,
                            const ProgressReporter&);
-template void train<double>(Runtime&, Model&, Examples, std::span<const Index>, std::optional<Examples>,
+template void train<double>(Runtime&, Model&, Examples, std::span<const Index>, std::optional<Examples>, bool,
                             const ProgressReporter&);
 
 }  // namespace lockstep::gru

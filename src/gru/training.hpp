@@ -13,9 +13,10 @@ struct Examples {
   Labels labels;
 };
 
-/// Trains the model on `rows` of `data`, and completes its report.
+/// Trains the model on `rows` of `data`, and completes its report. If it `is_trained` already, early stopping
+/// may keep it as it is.
 template <class T>
 void train(Runtime& runtime, Model& model, Examples data, std::span<const Index> rows,
-           std::optional<Examples> held_out, const ProgressReporter& progress);
+           std::optional<Examples> held_out, bool is_trained, const ProgressReporter& progress);
 
 }  // namespace lockstep::gru

@@ -16,7 +16,7 @@ class Validation {
 
   /// Scores the network as it is after `epoch`. The score that is followed comes first.
   std::vector<Score> review(Index epoch);
-  /// 0 until an epoch has had a finite score.
+
   [[nodiscard]] Index best_epoch() const { return best_epoch_; }
 
  private:

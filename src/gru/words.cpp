@@ -44,7 +44,9 @@ void learn_words(Model& model, const WordSources& sources, int threads) {
     words->append(counts.tokens[place]);
   if (words->size() == 0) {
     fail(ErrorCode::invalid_data, "no word occurs ", options.min_count,
-         " times in the training rows; lower the option 'min_count', or give word vectors");
+         " times in the training rows; lower the option 'min_count', give word vectors, or for text without "
+         "spaces set "
+         "'splitting' to characters");
   }
   model.words = text::Vocabulary(std::move(words));
   set_vectors(model, draw_vectors(model.words.size(), options, threads));
@@ -116,12 +118,7 @@ void choose_for_ids(Model& model, const TokenIds& x, const text::WordVectors* gi
 void choose_words(Model& model, const WordSources& sources, int threads) {
   model.words = {};
   model.open_ids = false;
-  if (const auto* series = std::get_if<Series>(&sources.x.view())) {
-    if (sources.vectors != nullptr)
-      fail(ErrorCode::invalid_argument, "a Series of numbers takes no word vectors");
-    model.weights.vectors = {};
-    set_dimension(model, Source(series->steps).columns());
-  } else if (const auto* ids = std::get_if<TokenIds>(&sources.x.view())) {
+  if (const auto* ids = std::get_if<TokenIds>(&sources.x.view())) {
     choose_for_ids(model, *ids, sources.vectors, threads);
   } else if (sources.vectors != nullptr) {
     keep_used_words(model, sources, threads);

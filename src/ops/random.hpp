@@ -42,7 +42,14 @@ enum class Purpose : std::uint32_t {
   first_vectors,
   held_out_rows,
   batch_order,
-  dropout
+  dropout,
+  gan_batch,
+  gan_noise,
+  gan_tokens,
+  gan_windows,
+  gan_encoding,
+  gan_cells,
+  gan_quality
 };
 
 LOCKSTEP_SHARED RandomBits draw(std::uint64_t seed, Purpose purpose, Index step, Index stream = 0) {

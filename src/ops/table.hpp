@@ -8,7 +8,7 @@
 
 namespace lockstep::ops {
 
-enum class Group : std::size_t { common, gbdt, cp, gmm, linear, svm, nn, gru };
+enum class Group : std::size_t { common, gbdt, cp, gmm, linear, svm, nn, gru, gan };
 inline constexpr std::size_t group_size = 256;
 
 /// Each group's header derives this from its List, and defines operation_index for those operations.
@@ -32,7 +32,8 @@ void run_operation(Backend& backend, std::size_t index, const void* arguments) {
   static constexpr std::array groups{run_in_group<Group::common, Backend>, run_in_group<Group::gbdt, Backend>,
                                      run_in_group<Group::cp, Backend>,     run_in_group<Group::gmm, Backend>,
                                      run_in_group<Group::linear, Backend>, run_in_group<Group::svm, Backend>,
-                                     run_in_group<Group::nn, Backend>,     run_in_group<Group::gru, Backend>};
+                                     run_in_group<Group::nn, Backend>,     run_in_group<Group::gru, Backend>,
+                                     run_in_group<Group::gan, Backend>};
   groups.at(index / group_size)(backend, index % group_size, arguments);
 }
 

@@ -9,56 +9,61 @@ namespace {
 constexpr int gpu_piece = 256;
 constexpr int cpu_piece = 16384;
 
-template <class T>
-ops::DescentRule<T> rule_at(const DescentOptions& options, Index step, double rate) {
-  const bool adam = options.optimiser == Optimiser::adam;
-  return {.rate = static_cast<T>(adam ? rate / (1 - std::pow(options.momentum, step)) : rate),
-          .kept = static_cast<T>(1 - rate * options.weight_decay),
-          .momentum = static_cast<T>(options.momentum),
-          .forgets1 = static_cast<T>(1 - options.momentum),
-          .forgets2 = static_cast<T>(1 - options.beta2),
-          .unbias2 = static_cast<T>(1 / std::sqrt(1 - std::pow(options.beta2, step))),
-          .epsilon = static_cast<T>(options.epsilon),
-          .clip_value = static_cast<T>(options.clip_value > 0 ? options.clip_value : ops::infinity)};
-}
-
 }  // namespace
 
 template <class T>
-Descent<T>::Descent(Runtime& runtime, const DescentOptions& options, Weights dense, Weights table,
-                    int row_width)
+Descent<T>::Descent(Runtime& runtime, const ops::Pace& pace, Weights dense, Weights table, int row_width)
     : runtime_(runtime),
-      options_(options),
+      pace_(pace),
       arena_(runtime),
       norm_parts_(arena_.allocate<double>(ops::SquareGradient<T>::most_parts)),
+      counted_rule_(arena_.allocate<ops::DescentRule<T>>(1)),
       dense_(prepare(dense, runtime.traits().is_gpu ? gpu_piece : cpu_piece)),
-      table_(prepare(table, row_width)) {}
+      table_(prepare(table, row_width)) {
+  if (pace.averaging == 0) return;
+  dense_.averages = arena_.allocate<T>(dense.size);
+  runtime.run(ops::CopyWeights<T>{dense.values, dense_.averages, dense.size});
+}
 
 template <class T>
 ops::Descend<T> Descent<T>::prepare(const Weights& weights, int piece) {
   return {.rule = {},
+          .counted_rule = nullptr,
           .gradient = nullptr,
           .weights = weights.values,
           .means = arena_.zeros<T>(weights.size),
-          .squares = arena_.zeros<T>(options_.optimiser == Optimiser::adam ? weights.size : 0),
+          .squares = arena_.zeros<T>(pace_.optimiser == Optimiser::adam ? weights.size : 0),
+          .averages = nullptr,
           .length = weights.size,
           .piece = piece,
           .chosen = nullptr,
-          .clip_norm = options_.clip_norm,
+          .clip_norm = pace_.clip_norm,
           .norm_parts = norm_parts_,
           .norm_part_count = 0};
 }
 
 template <class T>
-void Descent<T>::step(const T* gradient, double rate, const std::int32_t* chosen, Index count) {
-  table_.length = count * table_.piece;
-  if (options_.clip_norm > 0) {
-    const ops::SquareGradient<T> square{gradient, dense_.length + table_.length, norm_parts_};
-    runtime_.run(square);
-    dense_.norm_part_count = table_.norm_part_count = square.teams();
-  }
-  dense_.rule = table_.rule = rule_at<T>(options_, ++steps_, rate);
+void Descent<T>::measure(const T* gradient) {
   dense_.gradient = gradient;
+  if (pace_.clip_norm == 0) return;
+  const ops::SquareGradient<T> square{gradient, dense_.length + table_.length, norm_parts_};
+  runtime_.run(square);
+  dense_.norm_part_count = table_.norm_part_count = square.teams();
+}
+
+template <class T>
+void Descent<T>::replayable_step(const T* gradient, Index* counter, Index first) {
+  measure(gradient);
+  runtime_.run(ops::CountStep<T>{pace_, counter, first, counted_rule_});
+  dense_.counted_rule = counted_rule_;
+  runtime_.run(dense_);
+}
+
+template <class T>
+void Descent<T>::step(const T* gradient, const std::int32_t* chosen, Index count) {
+  table_.length = count * table_.piece;
+  measure(gradient);
+  dense_.rule = table_.rule = pace_.rule<T>(steps_++);
   runtime_.run(dense_);
   if (count == 0) return;
   table_.rule.kept = 1;

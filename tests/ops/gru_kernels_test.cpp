@@ -158,13 +158,14 @@ TEST_P(GruKernels, ASequenceHasTheSameBitsWhateverTheOthersAre) {
 }
 
 TEST_P(GruKernels, PassesRepeatBitForBitOnAnyNumberOfThreads) {
-  for (const int hidden : {50, 128, 256}) {
-    const Setting setting{hidden, Pool::of(hidden).choose(3500 / hidden), hidden == 128 ? 2 : 1,
-                          Task::from_states, false};
+  // Threads share the steps of a lone sequence in a wide layer.
+  for (const auto& [hidden, count] : {std::pair{50, 70}, {128, 27}, {256, 13}, {300, 1}}) {
+    const Setting setting{hidden, Pool::of(hidden).choose(count), hidden == 128 ? 2 : 1, Task::from_states,
+                          false};
     const auto run = [&](Runtime& runtime) {
       Arena arena(runtime);
       return Batch<float>(runtime, setting,
-                          workspace_for<float>(runtime, arena, std::ssize(setting.members), hidden))
+                          workspace_for<float>(runtime, arena, std::ssize(setting.members), setting.hidden))
           .run();
     };
     EXPECT_TRUE(with_threads(GetParam(), 1, run) == with_threads(GetParam(), 3, run)) << describe(setting);

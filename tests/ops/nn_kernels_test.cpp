@@ -199,6 +199,25 @@ TEST_P(LayerKernels, ABackwardProductIsSlopesByWeights) {
   check_flow(runtime(), Flow::backward, layer_shapes(runtime()));
 }
 
+TEST_P(LayerKernels, EntriesLeakWhereTheirOwnOrTheGivenSignsAreNotPositive) {
+  for (const Factors& factors : {Factors({37, 24, 40}), Factors({9, 16, 2000})}) {
+    for (const bool by_own : {true, false}) {
+      Arena arena(runtime());
+      const ops::LayerProduct<double> plain = Product<double>(arena, factors, {Flow::backward, false}).view;
+      ops::MultiplyLayers<double> op{Flow::backward, true,
+                                     arena.allocate<double>(ops::MultiplyLayers<double>::gpu_workspace)};
+      op.add(plain.leaking_by(by_own ? plain.c : arena.upload(factors.start)));
+      runtime().run(op);
+      const Numbers found = download_numbers(runtime(), plain.c, std::ssize(factors.product));
+      RelativeError error;
+      for (std::size_t i = 0; i < found.size(); ++i)
+        error.add(found[i],
+                  factors.product[i] * ((by_own ? factors.product : factors.start)[i] > 0 ? 1 : 0.2));
+      EXPECT_LT(error.value(), 1e-14);
+    }
+  }
+}
+
 TEST_P(LayerKernels, AGradientSumsOverTheRowsOfSlopesAndInputs) {
   std::vector<Shape> shapes{{0, 8, 5},     {8, 0, 5},      {16, 24, 0},    {8, 8, 1},
                             {8, 56, 2},    {24, 8, 31},    {40, 16, 33},   {168, 104, 87},

@@ -1,5 +1,6 @@
 // Each family's kernels once, on data small enough for compute-sanitizer's racecheck.
 #include "support/checks.hpp"
+#include "support/gan_samples.hpp"
 #include "support/gru_samples.hpp"
 #include "support/linear_fits.hpp"
 #include "support/scenarios.hpp"
@@ -162,6 +163,18 @@ TEST_P(Tour, OfGrus) {
   busy.tune_vectors = true;
   busy.dropout = busy.input_dropout = 0.2;
   compare(busy, 9, {mixed_lengths(11, 4), 3});
+}
+
+TEST_P(Tour, OfGans) {
+  Context cpu("cpu:baseline");
+  Context unrecorded({.device = GetParam(), .replay = false});
+  const Table table = linked_table(100);
+  const gan::Options options = small_gan(Precision::float32, 2);
+  const gan::Model model = gan::fit(unrecorded, table, options);
+  EXPECT_LT(error_in_norm(flat(model), flat(gan::fit(cpu, table, options))), gan_tolerance_in_float);
+  const gan::Request request{.where = {{"job", "c"}}};
+  const auto ages = [&](Context& context) { return gan::sample(context, model, 5, request)["age"]; };
+  EXPECT_TRUE(std::ranges::equal(ages(unrecorded).numbers(), ages(cpu).numbers()));
 }
 
 }  // namespace

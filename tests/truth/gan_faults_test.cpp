@@ -359,12 +359,11 @@ double share_paid_if_employed(const Table& sample) {
   return share_where(sample.rows(), [&](Index i) { return pay[i].empty() == (job[i] == "none"); });
 }
 
-// Chance gives 0.58 and 0.33. SlowGanFaults holds a network of full size to 0.99.
 TEST_P(GanLearning, ASmallNetworkTiesMissingCellsAndNumbersToTheirCategories) {
   const Table& sample = linked(context()).sample;
   EXPECT_NEAR(share_of(sample["pay"], ""), 0.3, 0.02);
-  EXPECT_GT(share_paid_if_employed(sample), 0.97);
-  EXPECT_GT(share_tied(sample), 0.97);
+  EXPECT_GE(share_paid_if_employed(sample), 0.99);
+  EXPECT_GE(share_tied(sample), 0.99);
 }
 
 // CTGAN misplaced a condition on any but the first categorical column.

@@ -240,6 +240,43 @@ TEST_P(GruTraining, TinyDataFitsWithTheDefaults) {
   EXPECT_NEAR(gru::predict(context(), constant, texts)(0), 40, 0.5);
 }
 
+TEST_P(GruTraining, TrainingOnKeepsTheStartIfNoEpochBeatsItAndWarnsOfAnotherSplit) {
+  const GruSample sample(mixed_lengths(60, 6), 2);
+  gru::Options options{.hidden = 4, .epochs = 2};
+  const gru::Model first = gru::fit(context(), sample.texts, sample.y, options);
+  options.learning_rate = 100;
+  options.seed = 1;
+  const gru::Model second = gru::fit(context(), sample.texts, sample.y, options, {.start = &first});
+  EXPECT_EQ(second.best_epoch, 0);
+  EXPECT_TRUE(second.weights == first.weights);
+  EXPECT_THAT(second.report.warnings, testing::Contains(testing::HasSubstr("may have trained on")));
+}
+
+TEST_P(GruTraining, DefaultsSuitASeriesARareClassAndTextsThatSayNothing) {
+  const GruSample sample(mixed_lengths(60, 6), 2);
+  const gru::Options options{.hidden = 4, .epochs = 2};
+  EXPECT_EQ(gru::fit(context(), sample.series(), sample.y, options).options.input_dropout, 0);
+  std::vector<double> rare(300);
+  std::fill_n(rare.begin(), 4, 1);
+  const gru::Model model = gru::fit(context(), Texts(300, "so so"), rare, options);
+  EXPECT_GT(model.options.input_dropout, 0);
+  EXPECT_THAT(curve(model, "valid.auc"), testing::ElementsAre(0.5, 0.5));
+  EXPECT_THAT(model.report.warnings, testing::Contains(testing::HasSubstr("hardly beats a constant")));
+}
+
+TEST_P(GruTraining, FirstWeightsForOtherClassesLoseTheirOutputLayer) {
+  const GruSample sample(mixed_lengths(20, 6), 2);
+  gru::Options options = plain_gru(6);
+  options.epochs = 0;
+  gru::StateDict state{sample.model(options, true).weights};
+  state.weights.output(0) = 7;
+  state.classes = {"no", "yes"};
+  const gru::Model model = gru::fit(context(), sample.series(), sample.y, options, {.first_weights = &state});
+  EXPECT_TRUE(model.weights.cells == state.weights.cells);
+  EXPECT_LT(model.weights.output(0), 1);
+  EXPECT_THAT(model.report.warnings, testing::Contains(testing::HasSubstr("other classes")));
+}
+
 TEST_P(GruTraining, TrainingOnFromAModelIsOneLongerFit) {
   const GruSample sample(mixed_lengths(20, 6), 0);
   gru::Options options = plain_gru(6, 2, true, mean);

@@ -44,7 +44,7 @@ struct Model {
   std::vector<Scaling> input_scaling;  ///< For each column of a Series; otherwise empty.
   Scaling target_scaling;              ///< Of a regression.
   text::Coverage coverage;             ///< Of the rows that `fit` was given.
-  Index best_epoch = 0;                ///< The one, from 1, whose weights these are.
+  Index best_epoch = 0;                ///< The one whose weights these are; 0 if they are the first weights.
   FitReport report;                    ///< Its steps are epochs.
   bool open_ids = false;               ///< Learned from ids: one past the vectors is unknown, and no error.
 

@@ -31,7 +31,7 @@ struct Options {
   bool bidirectional = false;
   Pooling pooling = Pooling::max;
   double dropout = 0;
-  double input_dropout = 0;
+  double input_dropout = -1;
   Objective objective = Objective::automatic;
   std::vector<double> class_weights{};
   bool balance = false;
@@ -51,7 +51,7 @@ struct Options {
   double clip_norm = 1;
   double clip_value = 0;
   double holdout = 0.1;
-  int early_stopping = 4;
+  int early_stopping = 5;
   Monitor monitor = Monitor::loss;
   Precision precision = Precision::fast;
   std::uint64_t seed = 0;
@@ -98,8 +98,8 @@ struct Options {
          "What the output layer reads: the last state, or each unit's mean or greatest over the steps."},
         {"dropout", &dropout, {0, 0.99},
          "The share of values that training zeroes between layers, and after pooling."},
-        {"input_dropout", &input_dropout, {0, 0.99},
-         "The same for the first layer's inputs."},
+        {"input_dropout", &input_dropout, {-1, 0.99},
+         "The same for the first layer's inputs. Below 0, it is 0.3 for word vectors and 0 for a series."},
         {"objective", Choice(&objective, {"automatic", "classification", "regression"}), {},
          "Cross-entropy or squared error. By default a text or two-valued target classifies."},
         {"precision", Choice(&precision, {"fast", "float32", "float64"}), {},
@@ -132,7 +132,7 @@ struct Options {
         {"epsilon", &epsilon, {1e-18, 1},
          "Added to the root of Adam's mean square."},
         {"weight_decay", &weight_decay, {0, 1e3},
-         "Each step shrinks the weights by this times the rate, as in AdamW."},
+         "Each step shrinks the weights, but not the word vectors, by this times the rate, as in AdamW."},
         {"schedule", Choice(&schedule, {"constant", "step", "cosine"}), {},
          "How the rate falls: not at all, by step_factor every step_epochs, or along a cosine to 0 over all epochs."},
         {"step_epochs", &step_epochs, {1, 1e6},

@@ -83,7 +83,7 @@ Index final_at(const Recurrence<T>& layer, const Slice& slice, int i) {
 }
 
 template <class T>
-void run_forward(const RunForward<T>& op, const T* real, const Slice& slice, const Panels<T>& weights,
+void run_forward(const RunForward<T>& op, const T* real, const Slice& slice, const StepWeights<T>& weights,
                  const SliceMemory<T>& memory) {
   const Recurrence<T>& layer = op.layer;
   const T* bias = layer.ways[slice.direction()].bias;
@@ -101,7 +101,7 @@ void run_forward(const RunForward<T>& op, const T* real, const Slice& slice, con
           token_at(layer, slice.direction(), token, op.words != nullptr ? op.words[token] : token, op.states);
     }
     // c = U h, which is 0 at first
-    if (time > 0) multiply(running, row_of, 1, weights, fetch_tokens);
+    if (time > 0) weights.apply(running, row_of, fetch_tokens);
     for (int i = 0; i < running; ++i)
       step_forward(tokens[i], layer.hidden, layer.width, bias, real, memory.gates(i), memory.state(i));
   }
@@ -110,7 +110,7 @@ void run_forward(const RunForward<T>& op, const T* real, const Slice& slice, con
 }
 
 template <class T>
-void run_backward(const RunBackward<T>& op, const Slice& slice, const Panels<T>& weights,
+void run_backward(const RunBackward<T>& op, const Slice& slice, const StepWeights<T>& weights,
                   const SliceMemory<T>& memory) {
   const Recurrence<T>& layer = op.layer;
   std::array<Token<T, const T>, Slice::most> tokens;
@@ -127,7 +127,7 @@ void run_backward(const RunBackward<T>& op, const Slice& slice, const Panels<T>&
       tokens[i] = token_at(layer, slice.direction(), token, token, op.state_slopes);
     }
     // dL/dh += U' dL/dc, of the step after this one
-    multiply(slice.running(time + 1), row_of, 1, weights, fetch_tokens);
+    weights.apply(slice.running(time + 1), row_of, fetch_tokens);
     for (int i = 0; i < running; ++i)
       step_backward(tokens[i], layer.hidden, layer.width, memory.gates(i), memory.state(i));
   }

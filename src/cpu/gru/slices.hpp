@@ -1,4 +1,4 @@
-// A job takes a slice of the sequences through all their steps in one direction. It meets no other thread.
+// A job takes a slice of the sequences through all their steps in one direction.
 #pragma once
 
 #include <numeric>
@@ -62,6 +62,27 @@ class SliceMemory {
   Index stride_;
 };
 
+/// U, as a job multiplies by it.
+template <class T>
+struct StepWeights {
+  Panels<T> panels;
+  CpuBackend* sharers;  ///< Not null for a lone job whose U one core cannot read fast enough.
+
+  template <class RowOf, class Meanwhile>
+  void apply(int rows, const RowOf& row_of, const Meanwhile& meanwhile) const {
+    if (sharers == nullptr) return multiply(rows, row_of, 1, panels, meanwhile);
+    const int piece = piece_size(panels.columns, sharers->threads().size(), panels.width);
+    run_jobs(*sharers, divide_up(panels.columns, piece), true, [&](int job, int) {
+      const auto part_of = [&](int i) {
+        const ProductRow<T> row = row_of(i);
+        return ProductRow<T>{row.a, row.c + job * piece,
+                             row.start != nullptr ? row.start + job * piece : nullptr};
+      };
+      multiply(rows, part_of, 1, panels.part(job * piece, piece), [](auto...) {});
+    });
+  }
+};
+
 /// Packs U, turned for the forward pass, and calls work(slice, U, memory) for each slice. The states in the
 /// memory are 0.
 template <class T, class Work>
@@ -90,12 +111,18 @@ void run_slices(CpuBackend& backend, const Recurrence<T>& layer, Flow flow, cons
   for (int direction = 0; direction < layer.directions; ++direction)
     pack_weights(backend, weights(direction), {layer.ways[direction].weights, layer.width, real_rows.data()},
                  forward);
-  run_jobs(backend, slices * layer.directions, threads > 1, [&](int job, int thread) {
-    T* own = scratch + weights_size + thread * own_size;
-    std::fill_n(own, own_size, T{0});
-    work(Slice(layer.batch, job / slices, job % slices, slices), weights(job / slices),
-         SliceMemory<T>(own, layer.width));
-  });
+  constexpr Index blocks_to_share = 3;
+  const bool shares_steps = slices * layer.directions == 1 && blocks >= blocks_to_share && threads > 1;
+  const auto run_all = [&] {
+    run_jobs(backend, slices * layer.directions, threads > 1, [&](int job, int thread) {
+      T* own = scratch + weights_size + thread * own_size;
+      std::fill_n(own, own_size, T{0});
+      work(Slice(layer.batch, job / slices, job % slices, slices),
+           StepWeights<T>{weights(job / slices), shares_steps ? &backend : nullptr},
+           SliceMemory<T>(own, layer.width));
+    });
+  };
+  shares_steps ? backend.threads().hold(run_all) : run_all();
 }
 
 }  // namespace lockstep::ops::cpu

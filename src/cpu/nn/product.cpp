@@ -4,6 +4,19 @@
 namespace lockstep::ops::cpu {
 namespace {
 
+template <class T>
+void leak_row(const LayerProduct<T>& product, int row) {
+  if (product.signs == nullptr) return;
+  const hn::CappedTag<T, width_step> tag;
+  const Index first = Index{row} * product.stride;
+  for (Index at = first; at < first + product.columns; at += hn::MaxLanes(tag)) {
+    const auto value = hn::LoadU(tag, product.c + at);
+    const auto passes = hn::LoadU(tag, product.signs + at) > hn::Zero(tag);
+    hn::StoreU(hn::IfThenElse(passes, value, value * hn::Set(tag, static_cast<T>(leak))), tag,
+               product.c + at);
+  }
+}
+
 /// The weights are packed once. A job takes some distinct rows through them, and copies those that repeat.
 template <class T>
 void apply_weights(CpuBackend& backend, const LayerProduct<T>& product, Flow flow) {
@@ -35,8 +48,11 @@ void apply_weights(CpuBackend& backend, const LayerProduct<T>& product, Flow flo
     });
     for (int i = first; i < first + rows; ++i) {
       const int source = inputs.first_place(i);
-      for (int place = inputs.next_place(source); place >= 0; place = inputs.next_place(place))
+      for (int place = inputs.next_place(source); place >= 0; place = inputs.next_place(place)) {
         std::copy_n(c_at(source), product.columns, c_at(place));
+        leak_row(product, place);
+      }
+      leak_row(product, source);
     }
   });
 }

@@ -43,6 +43,7 @@ struct DescentRule {
   T unbias2;  ///< 1 / sqrt(1 - beta2^step)
   T epsilon;
   T clip_value;
+  T average_moves;
 
   [[nodiscard]] LOCKSTEP_SHARED T clipped(T slope) const { return clamped(slope, -clip_value, clip_value); }
 
@@ -72,10 +73,12 @@ template <class T>
 struct Descend {
   static constexpr int cost = 1;
   DescentRule<T> rule;
+  const DescentRule<T>* counted_rule;  ///< If not null, the rule instead.
   const T* gradient;
   T* weights;
   T* means;
-  T* squares;  ///< Null for SGD.
+  T* squares;   ///< Null for SGD.
+  T* averages;  ///< Of the weights, or null.
   Index length;
   int piece;
   const std::int32_t* chosen;
@@ -96,14 +99,18 @@ struct Descend {
     const Index first = Index{chosen != nullptr ? chosen[i] : i} * piece;
     const auto count = static_cast<int>(lesser<Index>(piece, length - Index{i} * piece));
     // Copies, which the stores cannot alias.
-    const DescentRule<T> own = rule;
+    const DescentRule<T> own = counted_rule != nullptr ? *counted_rule : rule;
     const T* g = gradient + Index{i} * piece;
     T* w = weights + first;
     T* m = means + first;
-    if (squares == nullptr)
-      return team.for_each(count, [=](int j) { own.sgd(own.clipped(scale * g[j]), w[j], m[j]); });
-    T* v = squares + first;
-    team.for_each(count, [=](int j) { own.adam(own.clipped(scale * g[j]), w[j], m[j], v[j]); });
+    if (squares == nullptr) {
+      team.for_each(count, [=](int j) { own.sgd(own.clipped(scale * g[j]), w[j], m[j]); });
+    } else {
+      team.for_each(
+          count, [=, v = squares + first](int j) { own.adam(own.clipped(scale * g[j]), w[j], m[j], v[j]); });
+    }
+    if (averages != nullptr)
+      team.for_each(count, [=, a = averages + first](int j) { a[j] += own.average_moves * (w[j] - a[j]); });
   }
 };
 

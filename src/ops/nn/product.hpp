@@ -32,6 +32,9 @@ enum class Flow : std::int32_t {
   gradient,  ///< c = a' b: slopes by inputs, summed over their rows.
 };
 
+/// A leaky ReLU's slope below zero.
+inline constexpr double leak = 0.2;
+
 /// c is rows x columns, and each of its entries sums `terms` products. Any of those may be 0.
 template <class T>
 struct LayerProduct {
@@ -45,6 +48,16 @@ struct LayerProduct {
   const T* bias = nullptr;  ///< Forward.
   bool adds = false;        ///< Backward: whether c is added to.
   T* sums = nullptr;        ///< Of a gradient: the sum of a's rows, which is the bias's gradient.
+  /// Forward or backward: in the end each entry is multiplied by `leak` unless the same entry here is
+  /// positive. Pointing it at c applies a leaky ReLU, and at a ReLU's earlier results passes slopes through
+  /// that.
+  const T* signs = nullptr;
+
+  [[nodiscard]] LayerProduct leaking_by(const T* values) const {
+    LayerProduct product = *this;
+    product.signs = values;
+    return product;
+  }
 };
 
 /// Products that are independent of each other. Without `parts`, a row of a forward or backward product has
