@@ -2,7 +2,6 @@
 // mixture for each number gives its centroids, and the GAN is trained, saved, loaded and asked for five rows.
 #include <unistd.h>
 
-#include <lockstep/gan.hpp>
 #include <lockstep/io.hpp>
 #include <lockstep/lockstep.hpp>
 

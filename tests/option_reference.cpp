@@ -3,7 +3,6 @@
 #include <iostream>
 #include <sstream>
 
-#include "lockstep/gan.hpp"
 #include "lockstep/glm.hpp"
 #include "lockstep/lockstep.hpp"
 #include "lockstep/svm.hpp"

@@ -5,6 +5,7 @@
 #include "lockstep/cp.hpp"
 #include "lockstep/data.hpp"
 #include "lockstep/error.hpp"
+#include "lockstep/gan.hpp"
 #include "lockstep/gbdt.hpp"
 #include "lockstep/glm.hpp"
 #include "lockstep/gmm.hpp"
