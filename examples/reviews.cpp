@@ -26,6 +26,7 @@ bool classify_reviews(lockstep::Context& context, const std::filesystem::path& d
   };
 
   const gru::Options recipe{.text = {"review"},
+                            .tune_vectors = false,
                             .hidden = 50,
                             .pooling = gru::Pooling::last,
                             .dropout = 0,

@@ -9,7 +9,8 @@ namespace lockstep::bench {
 namespace {
 
 gru::Options plain_options(int batch, int dimension, int hidden) {
-  return {.dimension = dimension,
+  return {.tune_vectors = false,
+          .dimension = dimension,
           .hidden = hidden,
           .pooling = gru::Pooling::last,
           .input_dropout = 0,
@@ -72,6 +73,7 @@ std::vector<GruCase> gru_step_cases() {
   cases.push_back(
       variant(even(64, 128, 100, 50), "tuned", [](gru::Options& options) { options.tune_vectors = true; }));
   cases.push_back(variant(mixed(usual.batch, 4, 100, usual.hidden), "defaults", [&](gru::Options& options) {
+    options.tune_vectors = usual.tune_vectors;
     options.pooling = usual.pooling;
     options.input_dropout = usual.input_dropout;
     options.learning_rate = usual.learning_rate;

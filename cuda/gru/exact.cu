@@ -129,26 +129,27 @@ struct Unit<RunBackward<T>> {
   }
 };
 
-constexpr int most_resident_threads = 512;
+/// The terms that fit a thread's registers.
+template <class T>
+constexpr int resident_width = 512 / sizeof(T);
 
-/// A block takes a sequence, with a thread for each gate of each unit. An odd stride serves U and its
+/// A block takes a sequence. It has a thread for each gate of each unit, which holds that line of U or its
 /// transpose.
-template <class Op>
-__global__ void __launch_bounds__(most_resident_threads) resident_kernel(const __grid_constant__ Op op) {
-  using T = typename Unit<Op>::Value;
+template <class Op, class T = typename Unit<Op>::Value>
+__global__ void __launch_bounds__(3 * resident_width<T>) resident_kernel(const __grid_constant__ Op op) {
   constexpr bool backward = Unit<Op>::backward;
-  extern __shared__ uint4 resident_memory[];
+  __shared__ alignas(16) T shown[3 * resident_width<T>];
+  __shared__ T sums[3 * resident_width<T>];
   const int width = op.layer.width;
   const int gate = threadIdx.x / width;
   const int own = threadIdx.x % width;
-  T* shown = reinterpret_cast<T*>(resident_memory);
-  T* sums = shown + 3 * width;
-  T* u = sums + 3 * width;
   await_previous_kernel();
-  for (int row = gate; row < 3 * width; row += 3)
-    u[row * (width + 1) + own] = op.layer.ways[blockIdx.y].weights[row * width + own];
+  const T* u = op.layer.ways[blockIdx.y].weights + gate * width * width;
+  T line[resident_width<T>];
+#pragma unroll
+  for (int k = 0; k < resident_width<T>; ++k)
+    line[k] = k < width ? u[backward ? k * width + own : own * width + k] : 0;
   shown[threadIdx.x] = 0;
-  const T* line = u + gate * width * (width + 1) + (backward ? own : own * (width + 1));
   const auto* terms = reinterpret_cast<const Four<T>*>(shown + (backward ? gate * width : 0));
 
   const Unit<Op> unit{op, Place<T>(op.layer, blockIdx.y, blockIdx.x, own, backward)};
@@ -158,11 +159,12 @@ __global__ void __launch_bounds__(most_resident_threads) resident_kernel(const _
     if (gate == 0) inputs = unit.load(step);
     __syncthreads();
     T parts[4] = {};
-#pragma unroll 4
-    for (int k = 0; k < width; k += 4) {
-      const Four<T> four = terms[k / 4];
-      for (int j = 0; j < 4; ++j)
-        parts[j] = fma(line[(k + j) * (backward ? width + 1 : 1)], four.at[j], parts[j]);
+#pragma unroll
+    for (int k = 0; k < resident_width<T>; k += width_step) {
+      if (k >= width) break;
+      const Four<T> fours[2] = {terms[k / 4], terms[k / 4 + 1]};
+      for (int j = 0; j < width_step; ++j)
+        parts[j % 4] = fma(line[k + j], fours[j / 4].at[j % 4], parts[j % 4]);
     }
     sums[threadIdx.x] = (parts[0] + parts[1]) + (parts[2] + parts[3]);
     __syncthreads();
@@ -183,7 +185,8 @@ struct TakeStep {
   Op op;
   int step;
   T* kept;   ///< [direction][sequence][width]: h, or dL/dh.
-  T* gates;  ///< [direction][sequence][gate][width]: U h, or dL/dc.
+  T* gates;  ///< [piece][direction][sequence][gate][width]: the pieces of U h; or dL/dc.
+  int pieces;
 
   [[nodiscard]] __host__ __device__ Index size() const {
     return Index{op.layer.directions} * op.layer.batch.count * op.layer.width;
@@ -198,12 +201,16 @@ struct TakeStep {
     T* three = gates + Index{row} * 3 * width + own;
     if (step < 0) {
       kept[i] = unit.start();
-      three[0] = three[width] = three[2 * width] = 0;
+      for (int piece = 0; piece < pieces; ++piece, three += 3 * size())
+        three[0] = three[width] = three[2 * width] = 0;
     } else if (step < unit.at.length) {
       if constexpr (Unit<Op>::backward) {
         kept[i] = unit.advance(step, unit.load(step), kept[i], three);
       } else {
-        kept[i] = unit.advance(step, unit.load(step), {three[0], three[width], three[2 * width]}, kept[i]);
+        Gates<T> sums{};
+        for (int piece = 0; piece < pieces; ++piece, three += 3 * size())
+          sums = {sums.r + three[0], sums.z + three[width], sums.n + three[2 * width]};
+        kept[i] = unit.advance(step, unit.load(step), sums, kept[i]);
       }
     }
   }
@@ -212,12 +219,9 @@ struct TakeStep {
 }  // namespace
 
 template <class Op>
-bool run_in_shared_memory(CudaBackend& backend, const Op& op) {
-  const Index threads = 3 * op.layer.width;
-  const Index bytes = threads * (op.layer.width + 3) * Index{sizeof(typename Unit<Op>::Value)};
-  if (threads > most_resident_threads || bytes > backend.gpu().shared_bytes) return false;
-  launch(backend, resident_kernel<Op>,
-         {op.layer.batch.count, static_cast<int>(threads), op.layer.directions, static_cast<int>(bytes)}, op);
+bool run_exactly_in_a_block(CudaBackend& backend, const Op& op) {
+  if (op.layer.width > resident_width<typename Unit<Op>::Value>) return false;
+  launch(backend, resident_kernel<Op>, {op.layer.batch.count, 3 * op.layer.width, op.layer.directions}, op);
   return true;
 }
 
@@ -229,16 +233,26 @@ void run_by_steps(CudaBackend& backend, const Op& op) {
   const int width = layer.width;
   const int rows = layer.batch.count;
   const Index size = Index{rows} * width;
-  TakeStep<Op> step{op, -1, layer.workspace, layer.workspace + 2 * size};
+  // Forward sums are cut in a way that the batch has no part in, so that it has none in their bits.
+  const int pieces = backward ? 1 : 4 / layer.directions;
+  TakeStep<Op> step{op, -1, layer.workspace, layer.workspace + 2 * size, pieces};
   MultiplyLayers<T> products{backward ? Flow::backward : Flow::forward, layer.exact,
                              backward ? layer.workspace + 8 * size : nullptr};
   for (int way = 0; way < layer.directions; ++way) {
     T* kept = step.kept + way * size;
     T* gates = step.gates + way * 3 * size;
     const LayerRows<T> u{layer.ways[way].weights, width};
-    products.add(
-        backward ? LayerProduct<T>{{gates, 3 * width}, u, kept, width, rows, width, 3 * width, nullptr, true}
-                 : LayerProduct<T>{{kept, width}, u, gates, 3 * width, rows, 3 * width, width});
+    if (backward) products.add({{gates, 3 * width}, u, kept, width, rows, width, 3 * width, nullptr, true});
+    for (int piece = 0; !backward && piece < pieces; ++piece) {
+      const int first = padded_width(width * piece / pieces);
+      products.add({{kept + first, width},
+                    {u.data + first, width},
+                    gates + piece * 3 * step.size(),
+                    3 * width,
+                    rows,
+                    3 * width,
+                    padded_width(width * (piece + 1) / pieces) - first});
+    }
   }
   for (; step.step < layer.batch.longest; ++step.step) {
     if (step.step > 0) execute(backend, products);
@@ -247,10 +261,10 @@ void run_by_steps(CudaBackend& backend, const Op& op) {
   }
 }
 
-template bool run_in_shared_memory(CudaBackend&, const RunForward<float>&);
-template bool run_in_shared_memory(CudaBackend&, const RunForward<double>&);
-template bool run_in_shared_memory(CudaBackend&, const RunBackward<float>&);
-template bool run_in_shared_memory(CudaBackend&, const RunBackward<double>&);
+template bool run_exactly_in_a_block(CudaBackend&, const RunForward<float>&);
+template bool run_exactly_in_a_block(CudaBackend&, const RunForward<double>&);
+template bool run_exactly_in_a_block(CudaBackend&, const RunBackward<float>&);
+template bool run_exactly_in_a_block(CudaBackend&, const RunBackward<double>&);
 template void run_by_steps(CudaBackend&, const RunForward<float>&);
 template void run_by_steps(CudaBackend&, const RunForward<double>&);
 template void run_by_steps(CudaBackend&, const RunBackward<float>&);

@@ -9,9 +9,9 @@ namespace lockstep::ops::cuda {
 bool run_in_registers(CudaBackend& backend, const RunForward<float>& op);
 bool run_in_registers(CudaBackend& backend, const RunBackward<float>& op);
 
-/// In full precision, with U in one block's shared memory. False where it does not fit.
+/// In full precision, with U in one block's registers. False where it does not fit.
 template <class Op>
-bool run_in_shared_memory(CudaBackend& backend, const Op& op);
+bool run_exactly_in_a_block(CudaBackend& backend, const Op& op);
 
 /// A product and a kernel for each step.
 template <class Op>

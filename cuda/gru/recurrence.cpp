@@ -9,7 +9,7 @@ void run_quickest(CudaBackend& backend, const Pass<T>& op) {
   if constexpr (std::is_same_v<T, float>) {
     if (!op.layer.exact && run_in_registers(backend, op)) return;
   }
-  if (!run_in_shared_memory(backend, op)) run_by_steps(backend, op);
+  if (!run_exactly_in_a_block(backend, op)) run_by_steps(backend, op);
 }
 
 }  // namespace

@@ -18,6 +18,9 @@ Tokens learn_encoding(Context& context, Model& model, const Table& table, const 
 /// The tokens of a table like the training data, for training on.
 Tokens encode(const Model& model, const Table& table, int threads);
 
+/// Makes the columns' shares those of a table to train on, and warns of cells that its bins do not cover.
+void recount(Model& model, const Table& table, const Tokens& tokens);
+
 /// A request's conditions, checked.
 struct Given {
   std::vector<std::int32_t> tokens;  ///< For each column: the token that it must have, or -1.

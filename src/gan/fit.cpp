@@ -21,7 +21,7 @@ void settle_length(Options& options, Index rows) {
   const double root = std::sqrt(static_cast<double>(rows));
   if (options.batch == 0) options.batch = 32 * std::clamp(static_cast<int>(root / 4.5), 1, 32);
   options.batch += options.batch % 2;
-  if (options.steps == 0) options.steps = 100 * std::clamp(static_cast<int>(0.3 * root), 3, 500);
+  if (options.steps == 0) options.steps = 100 * std::clamp(static_cast<int>(0.24 * root), 3, 500);
 }
 
 Model continued(const Model& start, const Options& options) {
@@ -53,13 +53,13 @@ void add_warnings(Model& model) {
   constexpr double little_likeness = 0.2;
   std::vector<std::string>& warnings = model.report.warnings;
   if (model.report.rows < few_rows)
-    warnings.push_back(concat("with only ", model.report.rows,
-                              " rows to learn from, samples may come close to copying them"));
+    warnings.push_back(
+        concat("with under ", few_rows, " rows to learn from, samples may come close to copying them"));
   if (model.options.holdout > 0 && model.quality.held_out_rows == 0)
     warnings.emplace_back("there are too few rows to hold any out, so there is no quality report");
   if (model.quality.memorised > much_memorised)
     warnings.emplace_back(
-        "samples lie nearer to the training rows than to held-out ones; lower the option 'steps' or 'bins'");
+        "samples lie nearer to the training rows than to held-out ones; lower the option 'steps'");
   if (model.quality.detection < little_likeness)
     warnings.emplace_back("boosted trees easily tell samples from real rows; more steps may help");
 }
@@ -86,7 +86,7 @@ Model fit(Context& context, const Table& table, const Options& options, const Fi
     const int threads = runtime->traits().threads;
     const Tokens tokens = extras.start != nullptr ? encode(model, table, threads)
                                                   : learn_encoding(context, model, table, extras, threads);
-    if (extras.start == nullptr) draw_networks(model);
+    extras.start != nullptr ? recount(model, table, tokens) : draw_networks(model);
     model.report.rows = table.rows();
     std::vector<Index> order(table.rows());
     std::iota(order.begin(), order.end(), 0);

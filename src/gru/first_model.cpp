@@ -21,7 +21,7 @@ Model continued(const Model& start, const Options& options) {
   model.options.splitting = kept.splitting;
   model.options.unknown = kept.unknown;
   model.options.max_tokens = options.max_tokens > 0 ? options.max_tokens : kept.max_tokens;
-  model.options.tune_vectors = options.tune_vectors || kept.tune_vectors;
+
   model.options.dimension = kept.dimension;
   model.options.hidden = kept.hidden;
   model.options.layers = kept.layers;

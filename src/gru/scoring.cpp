@@ -26,7 +26,7 @@ Scoring<T>::Scoring(const Network<T>& network, const Scaling& target, Index most
   const Index bytes =
       std::min(spare_bytes_, traits.is_gpu ? gpu_batch_bytes : cpu_batch_bytes * traits.threads);
   const Index widths = bytes / (network.layout().pooled_width() * Index{sizeof(T)});
-  constexpr Index widths_for_a_row = 26;  // pooling's slices and the recurrence's workspace
+  constexpr Index widths_for_a_row = 32;  // pooling's slices and the recurrence's workspace
   most_ = {std::clamp<Index>(widths / widths_for_a_row, 1, most_rows), widths / (ops::slot_count + 1)};
 }
 

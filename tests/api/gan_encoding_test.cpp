@@ -265,7 +265,7 @@ TEST_F(GanEncoding, DatesAreValidAndStayInOrder) {
        texts("end", rows, [&](Index i) {
          return i == 0 ? "NA" : concat(day(i) + 1 + i % 4, "/", 1 + i % 12, "/", 1555 + i % 5);
        })});
-  EXPECT_THAT(model.report.warnings, ElementsAre(HasSubstr("'NA' is taken as a missing cell")));
+  EXPECT_THAT(model.report.warnings, ElementsAre(HasSubstr("other text are taken as missing")));
   const Table made = with_shuffled_tokens();
   expect_like(table["start"], made["start"], 0.1);
   Index near = 0;

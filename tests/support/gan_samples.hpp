@@ -1,6 +1,7 @@
 // A small table whose columns depend on each other, and short fits to it.
 #pragma once
 
+#include "core/text.hpp"
 #include "lockstep/gan.hpp"
 #include "ops/random.hpp"
 
@@ -18,12 +19,11 @@ inline Table linked_table(Index rows, int extra = 0) {
     job[i] = std::string(1, static_cast<char>('a' + kind));
     age[i] = 20 + 5 * kind + bits[1] % 30;
     pay[i] = kind == 0 ? ops::not_a_number : 40 * age[i] + bits[2] % 1000;
-    for (int c = 0; c < extra; ++c) others[c][i] = "k" + std::to_string(ops::keyed_bits(bits, c) % 40);
+    for (int c = 0; c < extra; ++c) others[c][i] = concat("k", ops::keyed_bits(bits, c) % 40);
   }
   std::vector<Column> columns{Column::categorical("job", job), Column::numeric("pay", pay),
                               Column::numeric("age", age)};
-  for (int c = 0; c < extra; ++c)
-    columns.push_back(Column::categorical("other" + std::to_string(c), others[c]));
+  for (int c = 0; c < extra; ++c) columns.push_back(Column::categorical(concat("other", c), others[c]));
   return Table(std::move(columns));
 }
 

@@ -288,6 +288,45 @@ TEST_P(GanFaults, ThirtyRowsTrainWithAnyBatchAndAreWarnedOf) {
   }
 }
 
+TEST_P(GanFaults, KeysAndPersonalDetailsThatRepeatAreNotCopied) {
+  const Table table(
+      {Column::numeric("customer_id", vector_of(900, [](Index i) { return 70'000 + i % 150 * 7; })),
+       Column::categorical(
+           "email", vector_of<std::string>(900, [](Index i) { return concat("user", i % 150, "@mail"); })),
+       Column::numeric("x", vector_of(900, [](Index i) { return i % 3; }))});
+  const gan::Model model = gan::fit(context(), table, brief());
+  EXPECT_TRUE(model.schema.inputs[1].levels.empty());
+  const Table sample = gan::sample(context(), model, 200);
+  EXPECT_EQ(share_between(sample["customer_id"], 70'000, 72'000), 0);
+  EXPECT_THAT(texts_of(sample["email"]), testing::Each(testing::Not(HasSubstr("@"))));
+}
+
+TEST_P(GanFaults, StrayValuesKeepTheirShareAndLeaveTheGapEmpty) {
+  Random random;
+  const Table table(
+      {Column::numeric("pay", vector_of(1000, [&](Index i) {
+                         return i == 0 ? 98'765'432 : i < 4 ? -999 : 50'000 + random.below(9000);
+                       }))});
+  const Column pay = gan::sample(context(), gan::fit(context(), table, brief()), 40'000)["pay"];
+  EXPECT_NEAR(share_between(pay, 1e6, 1e8), 0.001, 0.0007);
+  EXPECT_NEAR(share_of(pay, "-999"), 0.003, 0.0015);
+  EXPECT_EQ(share_between(pay, -998, 49'000), 0);
+}
+
+TEST_P(GanFaults, TrainingOnFollowsTheNewTableAndWarnsOfItsRange) {
+  const auto table_of = [](Index yes, double top) {
+    return Table({Column::categorical(
+                      "k", vector_of<std::string>(1000, [&](Index i) { return i < yes ? "yes" : "no"; })),
+                  Column::numeric("x", vector_of(1000, [&](Index i) {
+                                    return top * static_cast<double>(i * 7 % 100);
+                                  }))});
+  };
+  const gan::Model first = gan::fit(context(), table_of(100, 1), brief());
+  const gan::Model second = gan::fit(context(), table_of(700, 2), brief(), {.start = &first});
+  EXPECT_NEAR(share_of(gan::sample(context(), second, 4000)["k"], "yes"), 0.7, 0.03);
+  EXPECT_THAT(second.report.warnings, Contains(HasSubstr("outside the range")));
+}
+
 TEST_P(GanFaults, CancellingGivesAModelThatSamples) {
   gan::Options options = brief();
   options.steps = 1'000'000;

@@ -23,7 +23,7 @@ struct Options {
   Unknown unknown = Unknown::skip;
   int max_tokens = 0;
   int spare_words = 50000;
-  bool tune_vectors = false;
+  bool tune_vectors = true;
   int dimension = 64;
   int min_count = 2;
   int hidden = 64;
@@ -78,7 +78,7 @@ struct Options {
         {"spare_words", &spare_words, {0, most_words},
          "Besides the words of the data, the model keeps this many from the top of the given vectors, for new texts."},
         {"tune_vectors", &tune_vectors, {},
-         "Train the given vectors too. Where none are given, they are always learned."},
+         "Train the given vectors too; false freezes them. Where none are given, they are always learned."},
         {"dimension", &dimension, {1, most_dimensions},
          "The length of vectors that are learned from nothing."},
         {"min_count", &min_count, {1, 1e9},

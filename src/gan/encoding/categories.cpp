@@ -13,6 +13,8 @@ namespace lockstep::gan {
 namespace {
 
 constexpr Index most_stored_levels = 1 << 16;
+/// With more values than this, a column that is named as an identifier is one, however often they repeat.
+constexpr Index few_values = 20;
 
 struct Census {
   Index rows = 0;  ///< That are not missing.
@@ -30,7 +32,7 @@ struct Census {
   }
 
   [[nodiscard]] bool mostly_distinct() const {
-    return (singles >= 5 && 2 * singles > rows) || (many_levels() && 2 * rare_rows > rows);
+    return (singles >= 5 && 2 * singles > rows) || ((many_levels() || levels > 50) && 2 * rare_rows > rows);
   }
   [[nodiscard]] bool many_levels() const { return levels > 100 || (singles >= 20 && 2 * singles > levels); }
 };
@@ -73,10 +75,18 @@ Bins bins_of_levels(std::span<const Index> counts, Index own) {
 bool is_named_as_identifier(const std::string& name) {
   const std::string lower = text::lower_case(name);
   const std::string last_word = lower.substr(lower.find_last_of("_-. ") + 1);
-  constexpr auto words = std::to_array<std::string_view>({"id", "uid", "key", "ssn", "no"});
+  constexpr auto words = std::to_array<std::string_view>(
+      {"id", "uid", "uuid", "userid", "key", "ssn", "no", "account", "card", "iban", "passport", "email",
+       "mail", "phone", "telephone", "mobile", "address", "surname", "username"});
+  constexpr auto names = std::to_array<std::string_view>({"name", "firstname", "lastname", "fullname",
+                                                          "customername", "patientname", "username",
+                                                          "accountnumber", "cardnumber", "phonenumber"});
+  std::string joined = lower;
+  std::erase_if(joined, [](char c) { return std::string_view("_-. ").find(c) != std::string_view::npos; });
   const bool camel =
       name.ends_with("Id") || (name.ends_with("ID") && name.size() > 2 && name[name.size() - 3] >= 'a');
-  return camel || lower.starts_with("id_") || std::ranges::find(words, last_word) != words.end();
+  return camel || std::ranges::count(names, joined) > 0 || lower.starts_with("id_") ||
+         std::ranges::find(words, last_word) != words.end();
 }
 
 }  // namespace
@@ -111,13 +121,16 @@ std::string learn_categories(ColumnCode& code, Field& field, const Column& colum
   const std::vector<Index> counts = count_levels(column);
   const Census census(counts);
   const std::string label = column_label(field.name, field.position);
-  const bool identifies = !declared && census.mostly_distinct();
+  const bool named = census.levels > few_values && is_named_as_identifier(field.name);
+  const bool identifies = !declared && (named || census.mostly_distinct());
   const bool withholds = census.many_levels() && (!declared || census.levels > most_tokens);
   code.type = identifies ? ColumnType::identifier : ColumnType::category;
   code.has_missing = census.rows < column.size();
 
   // Among identifiers, only a filler such as "unknown" is kept.
-  const Index least = identifies ? std::max(several_rows, census.rows / 50) : withholds ? 3 : 1;
+  const Index least = identifies  ? std::max(several_rows, census.rows / (census.mostly_distinct() ? 50 : 5))
+                      : withholds ? 3
+                                  : 1;
   const std::vector<Index> stored = store_levels(field, column, counts, least);
   const Index withheld = census.rows - std::accumulate(stored.begin(), stored.end(), Index{0});
   if (declared && withheld > 0 && stored.empty()) {
@@ -145,9 +158,14 @@ std::string learn_categories(ColumnCode& code, Field& field, const Column& colum
   if (invents || pools) code.unlisted_token = static_cast<std::int32_t>(code.bins.size()) - 1;
 
   if (identifies) {
-    return concat(label,
-                  " is mostly distinct, so it is taken as an identifier and samples get new values; option "
-                  "'categorical' overrides that");
+    return concat(
+        label, census.mostly_distinct() ? " is mostly distinct" : " is named like a key or a personal detail",
+        ", so it is taken as an identifier and samples get new values; option 'categorical' overrides that");
+  }
+  if (withheld == 0 && !declared && census.many_levels()) {
+    return concat(label, " has ", census.levels,
+                  " categories, which the model stores and samples copy; if they identify people, name it in "
+                  "option 'identifiers'");
   }
   if (withheld == 0) return "";
   return concat(label, " has ", census.levels - std::ssize(stored),
@@ -177,7 +195,7 @@ bool are_identifiers(std::span<const double> sorted, const std::string& name) {
     return false;
   double repeats = 0;
   for (std::size_t i = 1; i < sorted.size(); ++i) repeats += sorted[i] == sorted[i - 1] ? 1 : 0;
-  if (is_named_as_identifier(name)) return 2 * repeats < rows;
+  if (is_named_as_identifier(name)) return 2 * repeats < rows || rows - repeats > few_values;
   // Up to half of a counter's rows are held out. A short run from a high start is more likely years.
   const bool dense = repeats == 0 && sorted.back() - sorted.front() < 2.2 * rows;
   return dense && rows >= (sorted.front() >= 0 && sorted.front() <= 10 ? 20 : 500);

@@ -44,6 +44,10 @@ double read_number(const Model& model, Index j, const std::string& value) {
     fail(ErrorCode::invalid_argument, label_of(model, j), " ranges from ", written(code.low), " to ",
          written(code.high), ", and ", value, " is outside that");
   }
+  if (!is_known && std::abs(snap(code.grid, x) - x) > 1e-6 * unit_of(code.grid)) {
+    fail(ErrorCode::invalid_argument, label_of(model, j), " never has the precision of ", value,
+         "; the nearest value is ", written(snap(code.grid, x)));
+  }
   return x;
 }
 
@@ -63,7 +67,7 @@ void fix_token(const Model& model, Given& given, std::int32_t j, double cell) {
       const std::int32_t parent = relation.parents[0];
       if (!is_invertible(relation) || given.leaders[parent] >= 0) {
         fail(ErrorCode::invalid_argument, label_of(model, j), " is computed from ", join(open, " and "),
-             "; give conditions on those, or fit with option 'relations' off");
+             "; give conditions on those, or fit with option 'relations' set to false");
       }
       given.leaders[parent] = j;
       return fix_token(model, given, parent, nearest_cell(model.columns[parent], invert(relation, cell)));

@@ -56,6 +56,8 @@ struct Drawer {
       cell = snap(code.grid, predicted + residual(i, j, attempt));
       if (cell >= relation.low && cell <= relation.high && follows(relation, cell, predicted)) return cell;
     }
+    // What would end after the last date has not ended yet.
+    if (code.type == ColumnType::date && code.has_missing && cell > relation.high) return missing_cell;
     if (!follows(relation, cell, predicted)) cell = snap_up(code.grid, just_above(cell));
     return std::clamp(cell, relation.low, relation.high);
   }

@@ -25,7 +25,7 @@ bool holds(const Grid& grid, std::span<const double> values) {
   return std::ranges::none_of(values, [&](double x) {
     // The tolerance lets 0.1 + 0.2 have one decimal.
     const bool fits =
-        std::abs(x * grid.scale) < 0x1p52 && std::abs(snap(grid, x) - x) <= 0x1p-51 * std::abs(x);
+        std::abs(x * grid.scale) < 0x1p53 && std::abs(snap(grid, x) - x) <= 0x1p-51 * std::abs(x);
     return !fits && --odd_allowed < 0;
   });
 }

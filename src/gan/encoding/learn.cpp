@@ -69,7 +69,7 @@ struct Learner {
            "' is not a date", column(j).is_numeric() ? " of the form yyyymmdd" : " like the rest");
     } else if (!found.spelling.empty() && !found.misfit.empty()) {
       warnings[j].push_back(
-          concat(label_of(model, j), " holds dates, so '", found.misfit, "' is taken as a missing cell"));
+          concat(label_of(model, j), " holds dates, so its few cells of other text are taken as missing"));
     }
     return found.spelling;
   }

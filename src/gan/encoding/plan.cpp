@@ -1,6 +1,8 @@
 #include "gan/encoding/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "data/schema.hpp"
@@ -52,6 +54,16 @@ int cap_for(std::span<const int> wanted, int budget) {
   return cap;
 }
 
+/// Whether the least tokens serve them, and a missing cell.
+bool has_few_values(const Column& column) {
+  std::vector<double> seen;
+  for (const double x : column.numbers()) {
+    if (!std::isnan(x) && std::ranges::count(seen, x) == 0) seen.push_back(x);
+    if (std::ssize(seen) >= least_tokens) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<ColumnPlan> plan_columns(Model& model, const Table& table, const std::vector<ColumnId>& ignored) {
@@ -80,6 +92,12 @@ std::vector<ColumnPlan> plan_columns(Model& model, const Table& table, const std
     plans.push_back({types[field.position]});
   }
   const int budget = asked > 0 ? most_tokens : usual_tokens;
+  // Where tokens are short, a column of a few values gives up those that it cannot use.
+  const bool is_short = std::accumulate(wanted.begin(), wanted.end(), 0) > budget;
+  for (std::size_t j = 0; j < wanted.size() && is_short; ++j) {
+    const Column& column = table.columns()[model.schema.inputs[j].position];
+    if (column.is_numeric() && has_few_values(column)) wanted[j] = least_tokens;
+  }
   const int cap = cap_for(wanted, budget);
   for (std::size_t j = 0; j < plans.size(); ++j) plans[j].most_tokens = std::min(wanted[j], cap);
   options.bins = cap < std::ranges::max(wanted) ? std::min(bins, cap) : bins;

@@ -75,6 +75,12 @@ struct Cutter {
         end - begin, begin, end);
   }
 
+  /// A value that repeats out there is most likely a code, such as -999.
+  void add_strays(Index begin, Index end) {
+    const bool repeats = end - begin > 1 && cells[begin] == cells[end - 1];
+    repeats ? add(cells[begin], cells[begin], end - begin, begin, end) : cut(begin, end);
+  }
+
   /// Each knot is a mean of cells. Pieces shorten toward the ends, where a long tail may be.
   void interpolate(Index begin, Index end) {
     const bool tapers = begin == 0 || end == std::ssize(cells) || end - begin > widest;
@@ -95,6 +101,22 @@ struct Cutter {
     if (begin == end) return;
     if (end - begin < several_rows) return blur(begin, end);
     constexpr Index side = least_piece_rows;
+    // An end's few cells have spacing to compare with on their inner side alone.
+    const auto dwarfs = [&](double gap, Index first) {
+      return gap > 4 * (cells[first + side - 1] - cells[first] + unit_of(grid));
+    };
+    for (Index i = side - 1; i > 0 && end - begin >= 3 * side && gaps_left > 0; --i) {
+      if (dwarfs(cells[begin + i] - cells[begin + i - 1], begin + i)) {
+        --gaps_left;
+        add_strays(begin, begin + i);
+        return cut(begin + i, end);
+      }
+      if (dwarfs(cells[end - i] - cells[end - i - 1], end - i - side)) {
+        --gaps_left;
+        cut(begin, end - i);
+        return add_strays(end - i, end);
+      }
+    }
     for (Index i = begin + side; i + side <= end && gaps_left > 0; ++i) {
       const double around = cells[i - 1] - cells[i - side] + (cells[i + side - 1] - cells[i]);
       if (cells[i] - cells[i - 1] <= 4 * (around + unit_of(grid))) continue;

@@ -51,7 +51,7 @@ struct Recurrence {
 
   /// Of a GPU. A CPU has none.
   static constexpr Index workspace_size(Index sequences, Index width) {
-    return 8 * sequences * width + (Index{1} << 20) + MultiplyLayers<T>::gpu_workspace;
+    return 14 * sequences * width + (Index{1} << 20) + MultiplyLayers<T>::gpu_workspace;
   }
 };
 
