@@ -6,6 +6,9 @@ namespace lockstep::gan {
 
 using ops::Flow;
 
+// Enough to keep a small network's hinted rows varied. Ten times as much blurs the plain rows too.
+constexpr double hint_weight = 0.002;
+
 template <class T>
 Contest<T>::Contest(Runtime& runtime, const Model& model, const Layout& layout, const T* parameters,
                     const TrainingRows& rows, const Index* step, bool relaxed)
@@ -24,7 +27,7 @@ Contest<T>::Contest(Runtime& runtime, const Model& model, const Layout& layout, 
   critic_ = {options_.batch, options_.batch - rows.hints.rows, inputs,
              arena_.upload(by_token<T>(model, &ColumnCode::ranks)), arena_.allocate<T>(2 * batch * inputs)};
   hint_draws_ = arena_.upload(rows.hints.draws);
-  hints_ = arena_.allocate<std::int32_t>(batch);
+  hints_ = arena_.allocate<ops::HintedRow>(batch);
   y_ = arena_.allocate<T>(batch * spans_.stride());
   windowed_ = arena_.allocate<T>(batch * pairs_.windows.size);
   window_slopes_ = arena_.zeros<T>(batch * pairs_.windows.size);
@@ -140,7 +143,8 @@ void Contest<T>::find_generator_gradient() {
   };
   multiply(Flow::backward, std::array{half_slopes(0), half_slopes(1)});
   runtime_.run(ops::FindLogitSlopes<T>{spans_, pairs_.step, generator_.logits(), y_, critic_, input_slopes_,
-                                       doubts_, pairs_.windows, window_slopes_, generator_slopes_.back()});
+                                       doubts_, pairs_.windows, window_slopes_, hints_,
+                                       static_cast<T>(hint_weight), generator_slopes_.back()});
 
   std::array<ops::LayerProduct<T>, 4> gradients;
   for (std::size_t i = gradients.size(); i-- > 0;) {
@@ -156,12 +160,14 @@ void Contest<T>::find_generator_gradient() {
 
 template <class T>
 Losses Contest<T>::losses() {
-  const Array<double> sums = runtime_.allocate<double>(2);
+  const Array<double> sums = runtime_.allocate<double>(3);
   runtime_.run(ops::SumPenalty<T>{{critic_, spans_.tokens + spans_.columns, input_slopes_, options_.penalty},
                                   sums.data()});
   runtime_.run(ops::SumPairLoss<T>{pairs_, sums.data() + 1});
+  runtime_.run(
+      ops::SumHintLoss<T>{spans_, critic_, hints_, generator_.logits(), hint_weight, sums.data() + 2});
   const std::vector<double> found = sums.to_host();
-  Losses losses{0, found[0], 0, found[1]};
+  Losses losses{0, found[0], 0, found[1] + found[2]};
   for (const double gap : runtime_.download(gaps_, options_.batch)) {
     losses.critic += ops::softplus(gap) / options_.batch;
     losses.generator += ops::softplus(-gap) / options_.batch;

@@ -11,7 +11,7 @@ struct Losses {
   double critic;
   double penalty;
   double generator;
-  double pairs;
+  double pairs;  ///< With the hinted rows' cross-entropy.
 };
 
 /// Finds both networks' gradients on one batch, at the same weights. Nothing is read back, so it can be
@@ -55,7 +55,7 @@ class Contest {
   ops::CriticRows<T> critic_;
 
   const std::int32_t* hint_draws_;
-  std::int32_t* hints_;
+  ops::HintedRow* hints_;
   T* y_;
   T* windowed_;
   T* window_slopes_;

@@ -24,7 +24,7 @@ template <class T>
 void Backpropagation<T>::reserve(const Room& room) {
   if (room_.holds(room)) return;
   room_ = room_.with(room);
-  arena_ = Arena(runtime_);
+  arena_ = Arena{runtime_};
   const Index tokens = std::max<Index>(room_.tokens, 1);
   const Index inputs = layout_.cell(0, 0).input.inputs;
   const Index states = layout_.pooled_width();

@@ -53,7 +53,7 @@ void Scoring<T>::reserve(const Room& room) {
   if (room_.holds(room)) return;
   const Layout& layout = network_.layout();
   const Room wanted = std::exchange(room_, {}).with(room);
-  arena_ = Arena(network_.runtime());
+  arena_ = Arena{network_.runtime()};
   const bool projects = by_word_.size() == 0 || layout.layers > 1;
   for (int way = 0; way < layout.directions; ++way)
     arrays_.slots[way] = arena_.allocate<T>(projects ? wanted.tokens * network_.slot_stride() : 0);

@@ -10,8 +10,8 @@ namespace lockstep::ops {
 
 template <class T>
 using GanOperations = List<DrawBatch<T>, DrawFakes<T>, CompareRows<T>, BlendPenalty<T>, SumPenalty<T>,
-                           WeighPairs<T>, SumPairLoss<T>, FindLogitSlopes<T>, DrawNoise<T>, DrawTokens<T>,
-                           WeighNoise<T>, FindTokenChances<T>, MoveOffsets<T>>;
+                           WeighPairs<T>, SumPairLoss<T>, SumHintLoss<T>, FindLogitSlopes<T>, DrawNoise<T>,
+                           DrawTokens<T>, WeighNoise<T>, FindTokenChances<T>, MoveOffsets<T>>;
 
 template <>
 struct Operations<Group::gan> : decltype(GanOperations<float>{} + GanOperations<double>{} +

@@ -22,12 +22,12 @@ class Step {
         weights(layout.pack<T>(model)),
         runtime_(runtime),
         arena_(runtime),
-        hints_{{1}, 4, {5, 1, 9, 1}},
+        tokens_(gan::encode(model, table, 1)),
+        hints_{{}, 4, {5, tokens_(5), 9, tokens_(9)}},
         uploaded_(arena_.upload(weights)),
         contest_(runtime, model, layout, uploaded_,
-                 {arena_.keep(
-                      runtime.upload(gan::encode(model, table, 1).data(), table.rows() * layout.columns())),
-                  table.rows(), hints_},
+                 {arena_.keep(runtime.upload(tokens_.data(), table.rows() * layout.columns())), table.rows(),
+                  hints_},
                  arena_.upload(std::vector<Index>{3}), relaxed) {}
 
   gan::Losses losses(Index moved = 0, double by = 0) {
@@ -50,6 +50,7 @@ class Step {
  private:
   Runtime& runtime_;
   Arena arena_;
+  gan::Tokens tokens_;
   gan::Hints hints_;
   T* uploaded_;
   gan::Contest<T> contest_;

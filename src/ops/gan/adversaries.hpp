@@ -30,6 +30,12 @@ struct CriticRows {
   }
 };
 
+/// A hinted fake row's token, and the real row that was drawn for it.
+struct HintedRow {
+  int token;
+  const std::uint16_t* real;
+};
+
 /// Draws a real row, and a fake row's noise.
 template <class T>
 struct DrawBatch : TokenSpans<T> {
@@ -39,7 +45,7 @@ struct DrawBatch : TokenSpans<T> {
   CriticRows<T> critic;
   const std::int32_t* hint_draws;  ///< Pairs of a row and its token.
   Index hint_draw_count;
-  std::int32_t* hints;
+  HintedRow* hints;
   int noise_size;
   T* noise;
 
@@ -53,7 +59,7 @@ struct DrawBatch : TokenSpans<T> {
     const int hint = hinted != nullptr ? hinted[1] : -1;
     const std::uint16_t* real =
         data + (hinted != nullptr ? hinted[0] : std::uint64_t{bits[3]} * data_rows >> 32) * this->columns;
-    team.once([&] { hints[row] = hint; });
+    team.once([&] { hints[row] = {hint, real}; });
     write_noise(team, bits, noise_size, hint, noise + Index{row} * noise_stride(noise_size));
     critic.write(team, *this, row, [&](int c) { return this->starts[c] + real[c]; });
   }
@@ -64,7 +70,7 @@ struct DrawBatch : TokenSpans<T> {
 template <class T>
 struct DrawFakes : TokenSpans<T> {
   StepKey key;
-  const std::int32_t* hints;
+  const HintedRow* hints;
   T* p;  ///< Logits, until this.
   T* y;
   CriticRows<T> critic;
@@ -82,7 +88,7 @@ struct DrawFakes : TokenSpans<T> {
     T* own_y = y + Index{row} * this->stride();
     T* by_column = reinterpret_cast<T*>(team.scratch());
     constexpr T certain = 1000;
-    if (row >= critic.plain) team.once([&] { own_p[hints[row]] += certain; });
+    if (row >= critic.plain) team.once([&] { own_p[hints[row].token] += certain; });
     this->softmax(team, own_p, own_p);
     team.for_each(this->tokens,
                   [=](int j) { own_y[j] = own_p[j] / -std::log(uniform_of<T>(keyed_bits(bits, j))); });
@@ -185,7 +191,30 @@ struct SumPenalty : Penalty<T> {
   }
 };
 
-/// The slopes in the logits of the generator's loss: softplus(-gap) through y, and the pairs' through p.
+/// The pairs' loss leaves out hinted rows, and the critic alone lets them lose some of their values. So each
+/// also has a light cross-entropy against its real row.
+template <class T>
+struct SumHintLoss {
+  using Value = LossSum;
+  TokenSpans<T> spans;
+  CriticRows<T> critic;
+  const HintedRow* hints;
+  const T* p;
+  double weight;
+  double* result;
+
+  [[nodiscard]] LOCKSTEP_SHARED Index size() const {
+    return Index{critic.batch - critic.plain} * spans.columns;
+  }
+  [[nodiscard]] LOCKSTEP_SHARED LossSum term(Index i) const {
+    const Index row = critic.plain + i / spans.columns;
+    const Index column = i % spans.columns;
+    return {-log(p[row * spans.stride() + spans.starts[column] + hints[row].real[column]])};
+  }
+  LOCKSTEP_SHARED void finish(const LossSum& sum) const { *result = weight * sum.value / critic.batch; }
+};
+
+/// The slopes in the logits of the generator's loss: softplus(-gap) through y, and the other terms through p.
 template <class T>
 struct FindLogitSlopes : TokenSpans<T> {
   const Index* step;
@@ -196,6 +225,8 @@ struct FindLogitSlopes : TokenSpans<T> {
   const T* doubts;
   PairWindows<T> windows;
   const T* window_slopes;
+  const HintedRow* hints;
+  T hint_weight;
   T* slopes;
 
   [[nodiscard]] LOCKSTEP_SHARED int teams() const { return critic.batch; }
@@ -225,6 +256,12 @@ struct FindLogitSlopes : TokenSpans<T> {
                   [&](int c) { by_y[c] = this->sum(c, [&](int j) { return out[j]; }) - by_p[c]; });
     team.for_each(this->tokens, [&](int j) {
       out[j] -= own_y[j] * by_y[this->column_of[j]] + own_p[j] * by_p[this->column_of[j]];
+    });
+    if (row < critic.plain) return;
+    team.for_each(this->tokens, [&](int j) {
+      const int column = this->column_of[j];
+      const T is_real = this->starts[column] + hints[row].real[column] == j ? 1 : 0;
+      out[j] += hint_weight / static_cast<T>(critic.batch) * (own_p[j] - is_real);
     });
   }
 };

@@ -22,7 +22,8 @@ struct Readout {
 
   [[nodiscard]] LOCKSTEP_SHARED int teams() const { return batch.count; }
   [[nodiscard]] LOCKSTEP_SHARED int width() const { return pool.width * pool.slices; }
-  [[nodiscard]] LOCKSTEP_SHARED Index scratch_size() const { return outputs; }
+  /// Padded, since a GPU reads several margins at once.
+  [[nodiscard]] LOCKSTEP_SHARED Index scratch_size() const { return padded_width(outputs); }
 
   /// Leaves the margins in the scratch. `input(j)` is a pooled value.
   template <class Team, class Input>
