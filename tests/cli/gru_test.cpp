@@ -131,9 +131,12 @@ TEST_F(GruTool, TrainsOnFromAModelOrItsStateDict) {
   output("fit gru notes.csv --target mood --first-weights weights.safetensors --epochs 0 --out copy");
   EXPECT_EQ(output("predict copy notes.csv"), predictions);
 
-  output("fit gru notes.csv --from model --early-stopping 0 --out longer");
+  // From a model that has much left to learn, so that more epochs must help.
+  const std::string one_epoch = "fit gru notes.csv --target mood --epochs 1 --early-stopping 0 ";
+  output(one_epoch + "--out begun");
+  output(one_epoch + "--from begun --out longer");
   EXPECT_LT(json_number(output("evaluate longer notes.csv"), "/logloss"),
-            json_number(output("evaluate model notes.csv"), "/logloss"));
+            json_number(output("evaluate begun notes.csv"), "/logloss"));
 }
 
 TEST_F(GruTool, RefusesBadInputInOneLine) {
